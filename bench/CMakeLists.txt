@@ -1,0 +1,3 @@
+find_package(benchmark REQUIRED)
+
+ration_add_component_folders()

@@ -1,0 +1,1 @@
+ration_add_component_folders()

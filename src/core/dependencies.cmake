@@ -1,0 +1,11 @@
+find_package(Threads QUIET)
+if(NOT TARGET Threads::Threads)
+  list(APPEND RATION_MISSING "a thread library")
+endif()
+# A parent project's Abseil wins: two copies in one program do not mix.
+if(NOT TARGET absl::status)
+  find_package(absl CONFIG QUIET)
+endif()
+if(NOT TARGET absl::any_invocable)
+  list(APPEND RATION_MISSING "Abseil 20220623 or later (libabsl-dev)")
+endif()
