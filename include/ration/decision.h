@@ -124,6 +124,7 @@ class [[nodiscard]] Decision {
   }
 
  private:
+  friend class Limiter;
   friend struct internal::Access;
   // Left unset, for the limiter to fill in place.
   Decision() {}

@@ -42,11 +42,12 @@ struct LimiterOptions {
 // Thread safety: every method may be called from any thread at any time,
 // though not from a signal handler. The limiter starts no thread.
 // Lifetime: no call may be under way when it is destroyed, and its Surfaces and
-// keys die with it. Decisions, permits and reservations may outlive it. Give
-// it only keys made from its own surfaces.
-// Blocking: short internal locks only, except where a method says otherwise.
-// Errors: nothing is thrown. TryAcquire survives a failed allocation by using
-// the overflow bucket; elsewhere std::bad_alloc passes through.
+// keys die with it; the destructor outwaits TryAcquireAsync by itself.
+// Decisions, permits and reservations may outlive it. Give it only keys made
+// from its own surfaces. Blocking: short internal locks only, except where a
+// method says otherwise. Errors: nothing is thrown. TryAcquire survives a
+// failed allocation by using the overflow bucket; elsewhere std::bad_alloc
+// passes through.
 class Limiter {
  public:
   // InvalidArgument lists every fault in `config`, by field.
@@ -66,7 +67,15 @@ class Limiter {
   // passes every bucket but still needs the permit.
   //
   // On a shared surface it blocks for up to the store's timeout.
-  Decision TryAcquire(const PartitionKey& key, std::uint64_t cost = 1);
+  Decision TryAcquire(const PartitionKey& key, std::uint64_t cost = 1) {
+    Decision decision;
+    if (key.kind() == PartitionKind::kAnonymous) {
+      AcquireAnonymous(*key.surface().state_, cost, decision.verdict_);
+    } else {
+      AcquireNamed(key, cost, decision.verdict_);
+    }
+    return decision;
+  }
 
   // TryAcquire for event loops: it never waits for a shared store. `done` runs
   // once, either before this returns or later on the store's thread, where it
@@ -88,6 +97,9 @@ class Limiter {
   // Acquire for event loops: it returns at once.
   Reservation Reserve(const PartitionKey& key, MaxWait max_wait,
                       std::uint64_t cost = 1);
+
+  // On a shared surface the next four methods go to the store. They block for
+  // up to its timeout, and give Unavailable while it is away.
 
   // Gives back up to `tokens` of what `decision` was charged, never above a
   // burst, and returns how many. That settles the decision: a second refund
@@ -111,7 +123,7 @@ class Limiter {
   // Applies `config` while requests run; on any fault nothing changes. Each
   // bucket keeps its time until full, capped at the new time to fill. Limits in
   // a list are matched by `per`, the rest in order, and an added one starts
-  // full. Surfaces can be added but not removed.
+  // full. Surfaces can be added but not removed, and `shared` cannot change.
   //
   // Blocks its own caller while it visits the identities of changed surfaces.
   absl::Status Reconfigure(const Config& config);
@@ -122,6 +134,7 @@ class Limiter {
 
   // Up to `count` clients and profiles that have used the largest share of a
   // burst, worst first. Blocks its own caller while it visits every identity.
+  // Unimplemented for a shared surface.
   absl::StatusOr<std::vector<DepletedIdentity>> MostDepleted(
       Surface surface, std::size_t count) const;
 

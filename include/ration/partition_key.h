@@ -51,10 +51,13 @@ std::string_view ToString(PartitionKind kind);
 class Surface {
  public:
   std::string_view name() const;
+  // Whether its buckets are in a shared store. That never changes.
+  bool shared() const;
 
   friend bool operator==(Surface, Surface) = default;
 
  private:
+  friend class Limiter;
   friend struct internal::Access;
   explicit Surface(internal::SurfaceState* state) : state_(state) {}
 

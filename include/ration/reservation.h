@@ -78,6 +78,7 @@ class [[nodiscard]] Reservation {
   void OnEarlierTurn(std::function<void()> wake);
 
  private:
+  friend class Limiter;
   friend struct internal::Access;
   explicit Reservation(Decision decision);
   explicit Reservation(std::unique_ptr<internal::Waiter> waiter);

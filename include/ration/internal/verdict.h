@@ -8,6 +8,10 @@
 
 #include "ration/reason.h"
 
+namespace ration {
+class PartitionKey;
+}  // namespace ration
+
 namespace ration::internal {
 
 class Partition;
@@ -39,7 +43,8 @@ struct Verdict {
     kOverflow = 4,   // Decided on the overflow bucket.
     kAnonymous = 8,  // Decided on the anonymous partition.
     kShare = 16,     // Refused by strangers' share of the limit.
-    kShared = 32,    // Charged in the shared store.
+    kTotal = 32,     // Refused by `total`.
+    kShared = 64,    // Decided by the shared store.
   };
 
   // What the caller's tightest limit holds after the request; negative in debt.
@@ -52,6 +57,10 @@ struct Verdict {
   std::uint8_t limit_index;  // Of the limit that refused, in its list.
   std::uint8_t flags;
 };
+
+// Separate entry points, so that neither pays for the other's set-up.
+void AcquireAnonymous(SurfaceState& surface, std::uint64_t cost, Verdict& out);
+void AcquireNamed(const PartitionKey& key, std::uint64_t cost, Verdict& out);
 
 void ReleasePermit(Holder holder) noexcept;
 

@@ -1,0 +1,43 @@
+#include "ration/statistics.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "core/store/partition_store.h"
+
+namespace ration {
+
+std::uint64_t Outcomes::refused(Reason reason) const {
+  return refused_by_reason[static_cast<std::size_t>(reason)];
+}
+
+std::uint64_t Outcomes::shadowed(Reason reason) const {
+  return shadowed_by_reason[static_cast<std::size_t>(reason)];
+}
+
+std::uint64_t Outcomes::refused() const {
+  return std::accumulate(refused_by_reason.begin(), refused_by_reason.end(),
+                         std::uint64_t{0});
+}
+
+std::uint64_t Outcomes::shadowed() const {
+  return std::accumulate(shadowed_by_reason.begin(), shadowed_by_reason.end(),
+                         std::uint64_t{0});
+}
+
+std::uint64_t WorstCaseBytes(const SurfaceConfig& config,
+                             std::size_t name_bytes) {
+  const auto extension_bytes = [](std::size_t buckets) {
+    return internal::Extension::Bytes(buckets) +
+           internal::ExtensionHeap::kOverhead;
+  };
+  const auto capped = static_cast<std::uint64_t>(config.max_partitions);
+  const std::uint64_t tiers = config.clients.size() + config.profiles.size();
+  // Any partition may be extended: waiting once, or a deep debt, is enough.
+  return internal::PartitionStore::MostBytes(
+             capped + tiers, std::min(name_bytes, kMaxNameBytes)) +
+         capped * extension_bytes(config.caller.size()) +
+         tiers * extension_bytes(kMaxLimitsPerList);
+}
+
+}  // namespace ration

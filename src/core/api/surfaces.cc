@@ -1,0 +1,82 @@
+#include "core/api/surfaces.h"
+
+#include <utility>
+
+#include "core/policy/faults.h"
+#include "core/request/waiter.h"
+
+namespace ration::internal {
+
+Surfaces::Surfaces(LimiterOptions options)
+    : runtime_(std::make_shared<Runtime>(std::move(options.clock))),
+      shared_store_(std::move(options.shared_store)) {}
+
+Surfaces::~Surfaces() {
+  runtime_->shared_calls.AwaitNone();
+  for (const auto& [name, surface] : surfaces_) {
+    Commons::Exclusive commons(surface->commons());
+    commons.Close(surface);
+    Waiter::WakeAll(commons.books());
+  }
+}
+
+absl::Status Surfaces::CheckChange(const Config& config) const {
+  std::vector<ConfigFault> faults = FindFaults(config);
+  if (faults.empty() && shared_store_ != nullptr) {
+    faults = shared_store_->FindFaults(config);
+  }
+  for (const auto& [name, running] : config_.surfaces) {
+    const auto wanted = config.surfaces.find(name);
+    if (wanted == config.surfaces.end()) {
+      faults.push_back(
+          {{{"surfaces"}, {name}}, "a surface in use cannot be removed"});
+    } else if (wanted->second.shared != running.shared) {
+      faults.push_back({{{"surfaces"}, {name}, {"shared"}},
+                        "cannot change while the limiter runs"});
+    }
+  }
+  for (const auto& [name, surface] : config.surfaces) {
+    if (surface.shared && shared_store_ == nullptr) {
+      faults.push_back({{{"surfaces"}, {name}, {"shared"}},
+                        "the limiter was given no shared store"});
+    }
+  }
+  return StatusOf(faults);
+}
+
+absl::Status Surfaces::Apply(const Config& config) {
+  const std::lock_guard apply_lock(apply_mutex_);
+  if (absl::Status status = CheckChange(config); !status.ok()) return status;
+
+  for (const auto& [name, wanted] : config.surfaces) {
+    SurfaceConfig& applied = config_.surfaces[name];
+    if (applied == wanted) continue;
+    if (SurfaceState* surface = Find(name)) {
+      surface->Reconfigure(wanted);
+    } else {
+      auto added = std::make_shared<SurfaceState>(
+          name, wanted, runtime_,
+          wanted.shared ? shared_store_.get() : nullptr);
+      const std::lock_guard lock(mutex_);
+      surfaces_.emplace(name, std::move(added));
+    }
+    applied = wanted;
+  }
+  return absl::OkStatus();
+}
+
+SurfaceState* Surfaces::Find(std::string_view name) const {
+  const std::lock_guard lock(mutex_);
+  const auto found = surfaces_.find(name);
+  return found == surfaces_.end() ? nullptr : found->second.get();
+}
+
+std::vector<SurfaceState*> Surfaces::All() const {
+  const std::lock_guard lock(mutex_);
+  std::vector<SurfaceState*> all;
+  all.reserve(surfaces_.size());
+  for (const auto& [name, surface] : surfaces_) all.push_back(surface.get());
+  return all;
+}
+
+}  // namespace ration::internal

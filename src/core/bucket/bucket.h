@@ -1,0 +1,117 @@
+// The arithmetic of one token bucket: pure, exact and in integers.
+//
+// A bucket's whole state is `full_at`, the moment it is full again, in ticks.
+// Any moment in the past means full. A nanosecond and a token are both whole
+// numbers of ticks, so nothing is rounded until a figure is reported.
+//
+// Nothing overflows: times stay below 2^65 ns and there are fewer than 2^40
+// ticks to a nanosecond; costs stay below 2^64 and tokens below 2^55 ticks.
+
+#ifndef RATION_CORE_BUCKET_BUCKET_H_
+#define RATION_CORE_BUCKET_BUCKET_H_
+
+#include <algorithm>
+#include <cstdint>
+#include <limits>
+#include <numeric>
+
+#include "ration/config.h"
+#include "ration/internal/verdict.h"
+
+namespace ration::internal {
+
+// A time on the limiter's clock, never negative, or a span of it.
+using Nanos = std::int64_t;
+
+inline constexpr Nanos kForever = std::numeric_limits<Nanos>::max();
+
+constexpr Ticks Multiply(std::uint64_t a, std::uint64_t b) {
+  return static_cast<Ticks>(a) * static_cast<Ticks>(b);
+}
+
+constexpr std::int64_t Saturate(Ticks value) {
+  return static_cast<std::int64_t>(
+      std::clamp<Ticks>(value, -kForever, kForever));
+}
+
+// `time + span`, stopping at the end of time.
+constexpr Nanos After(Nanos time, Nanos span) {
+  return Saturate(Ticks{time} + span);
+}
+
+// For `dividend >= 0`. Most figures fit the far quicker 64-bit division.
+constexpr Ticks Divide(Ticks dividend, std::uint64_t divisor) {
+  if (dividend >> 64 == 0) [[likely]] {
+    return static_cast<std::uint64_t>(dividend) / divisor;
+  }
+  return dividend / divisor;
+}
+
+constexpr Ticks DivideUp(Ticks dividend, std::uint64_t divisor) {
+  return divisor == 1 ? dividend : Divide(dividend + divisor - 1, divisor);
+}
+
+// For positive `tokens`, `per` and `burst`.
+constexpr Rate RateOf(const Limit& limit) {
+  const auto tokens = static_cast<std::uint64_t>(limit.tokens);
+  const auto per = static_cast<std::uint64_t>(limit.per.count());
+  const std::uint64_t factor = std::gcd(tokens, per);
+  return {tokens / factor, per / factor,
+          static_cast<std::uint64_t>(limit.burst.value_or(limit.tokens)),
+          factor};
+}
+
+constexpr Limit LimitOf(const Rate& rate) {
+  return {static_cast<std::int64_t>(rate.ticks_per_ns * rate.common_factor),
+          std::chrono::nanoseconds(rate.ticks_per_token * rate.common_factor),
+          static_cast<std::int64_t>(rate.burst)};
+}
+
+constexpr Ticks TicksAt(const Rate& rate, Nanos time) {
+  return Multiply(static_cast<std::uint64_t>(time), rate.ticks_per_ns);
+}
+
+constexpr Ticks Price(const Rate& rate, std::uint64_t tokens) {
+  return Multiply(tokens, rate.ticks_per_token);
+}
+
+constexpr Ticks Capacity(const Rate& rate) { return Price(rate, rate.burst); }
+
+// How long it takes to gain `ticks`, rounded up; 0 if they are not positive.
+constexpr Nanos TimeToEarn(const Rate& rate, Ticks ticks) {
+  return ticks <= 0 ? 0 : Saturate(DivideUp(ticks, rate.ticks_per_ns));
+}
+
+// Rounded down, also in debt.
+constexpr std::int64_t WholeTokens(const Rate& rate, Ticks balance) {
+  return Saturate(balance >= 0 ? Divide(balance, rate.ticks_per_token)
+                               : -DivideUp(-balance, rate.ticks_per_token));
+}
+
+// What the bucket holds at `now`; negative in debt.
+constexpr Ticks BalanceAt(const Rate& rate, Ticks full_at, Nanos now) {
+  return Capacity(rate) - std::max<Ticks>(full_at - TicksAt(rate, now), 0);
+}
+
+// The state after spending `cost` at `now`, whether or not it is there.
+constexpr Ticks Spend(const Rate& rate, Ticks full_at, Nanos now,
+                      std::uint64_t cost) {
+  return std::max(full_at, TicksAt(rate, now)) + Price(rate, cost);
+}
+
+// The state after `tokens` come back. No state is fuller than full.
+constexpr Ticks Restore(const Rate& rate, Ticks full_at, std::uint64_t tokens) {
+  return std::max<Ticks>(full_at - Price(rate, tokens), 0);
+}
+
+// The state in the ticks of another rate, full at the same moment.
+constexpr Ticks Rescale(const Rate& from, const Rate& to, Ticks full_at) {
+  const Ticks whole_ns = Divide(full_at, from.ticks_per_ns);
+  const Ticks rest = full_at - whole_ns * from.ticks_per_ns;
+  return whole_ns * to.ticks_per_ns +
+         DivideUp(rest * to.ticks_per_ns, from.ticks_per_ns);
+}
+
+}  // namespace ration::internal
+
+#endif  // RATION_CORE_BUCKET_BUCKET_H_

@@ -1,0 +1,114 @@
+// The arithmetic of a list of buckets that are spent together. Like bucket.h it
+// knows no storage and no clock. `full_at` has one state for each rate.
+
+#ifndef RATION_CORE_BUCKET_BUCKETS_H_
+#define RATION_CORE_BUCKET_BUCKETS_H_
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include "core/bucket/bucket.h"
+#include "ration/reason.h"
+
+namespace ration::internal {
+
+using Rates = std::span<const Rate>;
+using BucketStates = std::array<Ticks, kMaxLimitsPerList>;
+
+// Why a request cannot pass, if it cannot.
+struct Refusal {
+  Nanos wait = 0;  // kForever for "never", 0 for a missing permit.
+  Reason reason = Reason::kNone;
+  std::uint8_t limit_index = 0;
+  bool by_total = false;
+  bool by_share = false;
+
+  explicit operator bool() const { return reason != Reason::kNone; }
+};
+
+// The one to report: that with the longer wait, or else the first.
+inline Refusal Worse(const Refusal& first, const Refusal& second) {
+  return !first || second.wait > first.wait ? second : first;
+}
+
+// Whether one bucket that holds `balance` can pay `cost`, after `ahead` tokens
+// that others have a claim to.
+inline Refusal Check(const Rate& rate, Ticks balance, std::uint64_t cost,
+                     std::uint64_t ahead = 0) {
+  const Ticks missing = Price(rate, cost) + Price(rate, ahead) - balance;
+  if (missing <= 0 || cost == 0) [[likely]] {
+    return {};
+  }
+  if (cost > rate.burst) return {.wait = kForever, .reason = Reason::kNever};
+  return {.wait = std::min(TimeToEarn(rate, missing), kForever - 1),
+          .reason = Reason::kCallerRate};
+}
+
+inline Refusal CheckAll(Rates rates, const Ticks* full_at, Nanos now,
+                        std::uint64_t cost, std::uint64_t ahead = 0) {
+  Refusal worst;
+  for (std::size_t i = 0; i < rates.size(); ++i) {
+    const Ticks balance = BalanceAt(rates[i], full_at[i], now);
+    if (Refusal refusal = Check(rates[i], balance, cost, ahead)) {
+      refusal.limit_index = static_cast<std::uint8_t>(i);
+      worst = Worse(worst, refusal);
+    }
+  }
+  return worst;
+}
+
+inline void SpendAll(Rates rates, Ticks* full_at, Nanos now,
+                     std::uint64_t cost) {
+  for (std::size_t i = 0; i < rates.size(); ++i) {
+    full_at[i] = Spend(rates[i], full_at[i], now, cost);
+  }
+}
+
+inline void RestoreAll(Rates rates, Ticks* full_at, std::uint64_t tokens) {
+  for (std::size_t i = 0; i < rates.size(); ++i) {
+    full_at[i] = Restore(rates[i], full_at[i], tokens);
+  }
+}
+
+// The position of the bucket with the fewest whole tokens, `preferred` among
+// equals. `rates` is not empty.
+inline std::size_t Tightest(Rates rates, const Ticks* full_at, Nanos now,
+                            std::size_t preferred = 0) {
+  if (rates.size() == 1) return 0;
+  std::size_t tightest = 0;
+  std::int64_t fewest = kForever;
+  for (std::size_t i = 0; i < rates.size(); ++i) {
+    const std::int64_t tokens =
+        WholeTokens(rates[i], BalanceAt(rates[i], full_at[i], now));
+    if (tokens < fewest || (tokens == fewest && i == preferred)) {
+      tightest = i;
+      fewest = tokens;
+    }
+  }
+  return tightest;
+}
+
+// Whole tokens in the tightest bucket; kMaxTokens for an empty list.
+std::int64_t TokensInAll(Rates rates, const Ticks* full_at, Nanos now);
+
+Nanos TimeUntilAllFull(Rates rates, const Ticks* full_at, Nanos now);
+
+// How long until no bucket is in debt, leaving out the last `behind` tokens
+// that were spent.
+Nanos TimeUntilAllPaid(Rates rates, const Ticks* full_at, Nanos now,
+                       std::uint64_t behind);
+
+// Spends `cost`, but deepens no debt past `deepest_debt` of refill.
+void ChargeAll(Rates rates, Ticks* full_at, Nanos now, std::uint64_t cost,
+               Nanos deepest_debt);
+
+// The states under `to` of buckets that ran under `from` until `now`. Waiters
+// were `promised` tokens that the new cap must leave spent.
+BucketStates CarryOver(Rates from, const Ticks* full_at, Rates to, Nanos now,
+                       std::uint64_t promised);
+
+}  // namespace ration::internal
+
+#endif  // RATION_CORE_BUCKET_BUCKETS_H_

@@ -1,0 +1,157 @@
+#include "core/request/settle.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "core/request/access.h"
+#include "core/request/ledger.h"
+#include "core/request/shared.h"
+#include "core/request/waiter.h"
+
+namespace ration::internal {
+namespace {
+
+absl::Status CheckName(const PartitionKey& key) {
+  if (key.name().size() <= kMaxNameBytes) return absl::OkStatus();
+  return absl::InvalidArgumentError(
+      absl::StrCat("the name is over ", kMaxNameBytes, " bytes"));
+}
+
+// Returns `work(Ledger&)`.
+template <typename Work>
+std::invoke_result_t<Work, Ledger&> WithLedger(const PartitionKey& key,
+                                               Ledger::IfAbsent if_absent,
+                                               Work work) {
+  if (absl::Status status = CheckName(key); !status.ok()) return status;
+  const Lanes::Lease lane(Access::StateOf(key.surface()).lanes());
+  Ledger ledger(*lane, key, if_absent);
+  return work(ledger);
+}
+
+// Returns `work(SharedStore&, const SharedCaller&)`, or OK for an exempt
+// caller.
+template <typename Work>
+absl::Status WithStore(const PartitionKey& key, Work work) {
+  if (absl::Status status = CheckName(key); !status.ok()) return status;
+  SurfaceState& surface = Access::StateOf(key.surface());
+  const std::shared_ptr<const Policy> policy = surface.policy().Get();
+  const std::optional<SharedCaller> caller = SharedCallerOf(*policy, key);
+  return caller ? work(*surface.shared_store(), *caller) : absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<std::uint64_t> Refund(const PartitionKey& key, Verdict& verdict,
+                                     std::uint64_t tokens) {
+  if (verdict.charge == 0) return 0;
+  SurfaceState& surface = Access::StateOf(key.surface());
+  if (verdict.holder.surface != &surface ||
+      ((verdict.flags & Verdict::kAnonymous) != 0) !=
+          (key.kind() == PartitionKind::kAnonymous)) {
+    return absl::InvalidArgumentError("the decision was made for another key");
+  }
+  // Settled even if the store fails, since the refund may still have been made.
+  tokens = std::min(tokens, std::exchange(verdict.charge, 0));
+  if ((verdict.flags & Verdict::kShared) != 0) {
+    const absl::Status status = WithStore(key, [&](auto& store, auto& caller) {
+      return store.Refund(caller, tokens);
+    });
+    if (!status.ok()) return status;
+    return tokens;
+  }
+  const auto refund = [&](Ledger& ledger) -> absl::StatusOr<std::uint64_t> {
+    // Otherwise the partition was forgotten, and so had filled up by itself.
+    if (ledger.partition() == verdict.holder.partition) {
+      RestoreAll(ledger.rates(), ledger.full_at(), tokens);
+    }
+    if (ledger.draws_on_total()) ledger.books().GiveBack({false, tokens, 0});
+    Waiter::MoveUp(ledger);
+    return tokens;
+  };
+  if ((verdict.flags & Verdict::kOverflow) == 0) {
+    return WithLedger(key, Ledger::IfAbsent::kTreatAsFull, refund);
+  }
+  const Lanes::Lease lane(surface.lanes());
+  Ledger ledger(surface, *lane, verdict.holder.partition);
+  return refund(ledger);
+}
+
+absl::Status Charge(const PartitionKey& key, std::uint64_t tokens) {
+  if (key.surface().shared()) {
+    return WithStore(key, [&](auto& store, auto& caller) {
+      return store.Charge(caller, tokens);
+    });
+  }
+  return WithLedger(key, Ledger::IfAbsent::kAdd, [&](Ledger& ledger) {
+    constexpr Nanos kDeepestDebt = kMaxFillTime.count();
+    BucketStates charged{};
+    std::copy_n(ledger.full_at(), ledger.rates().size(), charged.begin());
+    ChargeAll(ledger.rates(), charged.data(), ledger.now(), tokens,
+              kDeepestDebt);
+    if (!Partition::FitsCompact(charged[0]) && !ledger.Extend()) {
+      return absl::ResourceExhaustedError("no memory to record the debt");
+    }
+    std::copy_n(charged.begin(), ledger.rates().size(), ledger.full_at());
+
+    if (ledger.draws_on_total()) {
+      Books& books = ledger.books();
+      const Policy& policy = *books.policy;
+      const bool capped = ledger.anonymous() && !policy.strangers_have_all;
+      ChargeAll(capped ? policy.anonymous_total : policy.total,
+                books.total.data(), ledger.commons().now(), tokens,
+                capped ? 0 : kDeepestDebt);
+    }
+    return absl::OkStatus();
+  });
+}
+
+absl::Status Reset(const PartitionKey& key) {
+  const auto reset = [](Ledger& ledger) {
+    const Rates rates = ledger.rates();
+    const std::uint64_t promised = ledger.account().waiters.tokens;
+    Ticks* full_at = ledger.full_at();
+    for (std::size_t i = 0; i < rates.size(); ++i) {
+      full_at[i] =
+          std::min(full_at[i], Spend(rates[i], 0, ledger.now(), promised));
+    }
+    Waiter::MoveUp(ledger);
+    return absl::OkStatus();
+  };
+  // On a shared surface these are the buckets that serve during an outage.
+  absl::Status status = WithLedger(key, Ledger::IfAbsent::kTreatAsFull, reset);
+  if (!key.surface().shared()) return status;
+  return WithStore(
+      key, [](auto& store, auto& caller) { return store.Reset(caller); });
+}
+
+absl::StatusOr<Balance> Peek(const PartitionKey& key) {
+  const auto peek = [](Ledger& ledger) -> absl::StatusOr<Balance> {
+    Balance balance{
+        .tokens = TokensInAll(ledger.rates(), ledger.full_at(), ledger.now()),
+        .until_full = std::chrono::nanoseconds(
+            TimeUntilAllFull(ledger.rates(), ledger.full_at(), ledger.now())),
+        .in_flight = ledger.account().in_flight,
+        .waiting = ledger.account().waiters.size};
+    if (!ledger.policy().total.empty()) {
+      const Books& books = ledger.books();
+      balance.total_tokens = TokensInAll(
+          books.policy->total, books.total.data(), ledger.commons().now());
+    }
+    return balance;
+  };
+  absl::StatusOr<Balance> balance =
+      WithLedger(key, Ledger::IfAbsent::kTreatAsFull, peek);
+  if (!balance.ok() || !key.surface().shared()) return balance;
+  balance->total_tokens.reset();
+  const absl::Status status = WithStore(key, [&](auto& store, auto& caller) {
+    const std::int64_t in_flight = balance->in_flight;
+    balance = store.Peek(caller);
+    if (balance.ok()) balance->in_flight = in_flight;
+    return balance.status();
+  });
+  if (!status.ok()) return status;
+  return balance;
+}
+
+}  // namespace ration::internal

@@ -1,0 +1,78 @@
+#ifndef RATION_CORE_SURFACE_BATCH_H_
+#define RATION_CORE_SURFACE_BATCH_H_
+
+#include <cstdint>
+#include <optional>
+
+#include "core/base/sync.h"
+#include "core/bucket/bucket.h"
+#include "core/surface/books.h"
+
+namespace ration::internal {
+
+// Tokens and permits that one thread has drawn ahead, so that admitting touches
+// no shared cache line. Only that thread opens it and takes from it; any thread
+// may close it, under the mutex of the Commons.
+//
+// It is one word, so tokens and a permit are taken together or not at all, and
+// closing never waits for its owner. Changes are acquire-release so that work
+// done under a permit happens before the next use of that permit.
+class Batch {
+ public:
+  static constexpr std::uint64_t kMostTokens = 0xFFFFFFFF;
+
+  // The tokens left after taking `tokens` and perhaps a permit, if it can.
+  [[gnu::always_inline]] std::optional<std::uint64_t> Take(std::uint64_t tokens,
+                                                           bool permit) {
+    std::uint64_t word = word_.load(kRelaxed);
+    const std::uint64_t permits = permit ? kOnePermit : 0;
+    if (word < kOpen + permits || (word & kMostTokens) < tokens ||
+        !word_.compare_exchange_strong(word, word - permits - tokens,
+                                       kAcquireRelease, kRelaxed)) {
+      return std::nullopt;
+    }
+    return (word & kMostTokens) - tokens;
+  }
+
+  // Fails if the batch is closed.
+  bool PutPermit() {
+    std::uint64_t word = word_.load(kRelaxed);
+    return word >= kOpen &&
+           word_.compare_exchange_strong(word, word + kOnePermit,
+                                         kAcquireRelease, kRelaxed);
+  }
+
+  void Open(const Draw& draw) {
+    anonymous_ = draw.anonymous;
+    word_.store(kOpen + static_cast<std::uint64_t>(draw.permits) * kOnePermit +
+                    draw.tokens,
+                kRelease);
+  }
+
+  // What was left, if it was open.
+  std::optional<Draw> Close() {
+    if (word_.load(kRelaxed) < kOpen) return std::nullopt;
+    const std::uint64_t word = word_.exchange(0, kAcquireRelease) - kOpen;
+    return Draw{anonymous_, word & kMostTokens,
+                static_cast<std::int64_t>(word / kOnePermit)};
+  }
+
+  // For its owner alone. Its tokens are good only while the clock reads `time`.
+  Nanos time = -1;
+  std::uint64_t appetite = 0;
+
+  // Guarded by the mutex of the Commons, which lists the batches it has opened.
+  Batch* next = nullptr;
+  bool listed = false;
+
+ private:
+  static constexpr std::uint64_t kOnePermit = kMostTokens + 1;
+  static constexpr std::uint64_t kOpen = std::uint64_t{1} << 63;
+
+  bool anonymous_ = false;  // Guarded like `next`.
+  Atomic<std::uint64_t> word_{0};
+};
+
+}  // namespace ration::internal
+
+#endif  // RATION_CORE_SURFACE_BATCH_H_

@@ -1,0 +1,239 @@
+#include "core/surface/roster.h"
+
+#include <utility>
+
+namespace ration::internal {
+namespace {
+
+// Below the cap an identity must have been full this long to be forgotten, or a
+// client within its limit would be added anew for each request.
+constexpr Nanos kIdleBeforeForgetting = 2'000'000'000;
+
+// Identities weighed for each one added. Being well above 1 keeps the table
+// within a third of those that cannot be forgotten.
+constexpr std::size_t kSweepPerAdd = 4;
+constexpr std::size_t kSweepPerTidy = 32;
+// The bounded search at the cap.
+constexpr std::size_t kSweepForRoom = 64;
+constexpr int kMostBarrenSweeps = 8;
+
+// Whether the caller's buckets have been full for `idle`.
+bool FullFor(Rates rates, const Ticks* full_at, Nanos now, Nanos idle) {
+  for (std::size_t i = 0; i < rates.size(); ++i) {
+    if (full_at[i] + TicksAt(rates[i], idle) > TicksAt(rates[i], now)) {
+      return false;
+    }
+  }
+  return true;
+}
+
+}  // namespace
+
+Roster::Roster(const PolicyCell& policy, TimeSource& time)
+    : policy_(policy), time_(time) {
+  const Control control = overflow_.Occupy(ShapeOf(PartitionKind::kClient, 1));
+  overflow_.Unlock(control.With(Control::kExtended, Control::kExtended),
+                   reinterpret_cast<std::uintptr_t>(Extension::Construct(
+                       overflow_room_, kMaxLimitsPerList)));
+}
+
+void Roster::OpenIfHeld(Lane& lane, const PartitionKey& key,
+                        OpenCaller& caller) {
+  const HashedKey hashed = store_.Hash(key);
+  if (store_.FindAndLock(hashed, caller.partition) ||
+      Shard(store_, PartitionStore::ShardOf(hashed))
+          .Find(hashed, caller.partition)) {
+    Update(lane, caller);
+  } else {
+    OpenAbsent(lane, key, caller);
+    caller.now = time_.Now(caller.plan->resolution);
+  }
+}
+
+void Roster::OpenAbsent(Lane& lane, const PartitionKey& key,
+                        OpenCaller& caller) {
+  const Policy& policy = policy_.Refresh(lane.policy);
+  caller.policy = &policy;
+  caller.plan = &policy.PlanOf(key);
+}
+
+void Roster::Reopen(Lane& lane, Partition& partition, OpenCaller& caller) {
+  caller.partition.Lock(partition);
+  Update(lane, caller);
+}
+
+bool Roster::FindOrAdd(Lane& lane, const HashedKey& hashed,
+                       const PartitionKey& key, OpenCaller& caller) {
+  OpenAbsent(lane, key, caller);
+  if (caller.plan->exempt()) return false;
+  {
+    Shard shard(store_, PartitionStore::ShardOf(hashed));
+    if (shard.Find(hashed, caller.partition) ||
+        Add(lane, shard, hashed, key, caller.partition)) {
+      return true;
+    }
+  }
+  return caller.partition.Lock(overflow_);
+}
+
+bool Roster::Add(Lane& lane, Shard& shard, const HashedKey& hashed,
+                 const PartitionKey& key, LockedPartition& locked) {
+  // A sweep may move the lane to a newer policy; this stays good for the new
+  // partition, since CatchUp cannot pass the locked shard.
+  const Policy& policy = policy_.Refresh(lane.policy);
+  const bool parity = policy.parity;
+  const std::uint32_t plan = policy.PlanFor(key.kind(), key.name());
+
+  if (plan != kDefaultPlan || TakeRoom(policy.max_partitions)) {
+    Sweep(lane, shard, kSweepPerAdd, kIdleBeforeForgetting);
+  } else if (!MakeRoom(lane, shard, PartitionStore::ShardOf(hashed))) {
+    return false;
+  }
+
+  Extension* extension = nullptr;
+  if (plan != kDefaultPlan) {
+    extension = store_.extensions().New(1);
+    if (extension == nullptr) return false;
+    extension->plan = plan;
+  }
+  if (!shard.Add(hashed, extension, locked)) {
+    if (plan == kDefaultPlan) capped_.fetch_sub(1, kRelaxed);
+    return false;
+  }
+  locked.set_parity(parity);
+  return true;
+}
+
+bool Roster::TakeRoom(std::int64_t cap) {
+  std::int64_t held = capped_.load(kRelaxed);
+  while (held < cap) {
+    if (capped_.compare_exchange_weak(held, held + 1, kRelaxed)) return true;
+  }
+  return false;
+}
+
+bool Roster::MakeRoom(Lane& lane, Shard& own, std::size_t own_position) {
+  if (IsBarren(lane)) return false;
+  std::size_t budget = kSweepForRoom;
+  const auto search = [&](Shard& shard) {
+    const Swept swept = Sweep(lane, shard, budget, 0);
+    budget -= swept.offered;
+    if (swept.forgotten > 0) lane.barren_sweeps = 0;
+    return TakeRoom(lane.policy->max_partitions);
+  };
+  ++lane.barren_sweeps;
+  if (search(own)) return true;
+  for (std::size_t i = 1; i < PartitionStore::kShards && budget > 0; ++i) {
+    // Waiting for a second shard could deadlock.
+    Shard other(store_, (own_position + i) % PartitionStore::kShards,
+                std::try_to_lock);
+    if (other.owns_lock() && search(other)) return true;
+  }
+  return false;
+}
+
+void Roster::Tidy(Lane& lane) {
+  const Nanos now = time_.Now(policy_.Refresh(lane.policy).plain_resolution);
+  // One fruitless look for each tick of the real clock is enough.
+  if (now == lane.tidied_in_vain_at && !time_.injected()) return;
+  Shard shard(store_, lane.next_shard++ % PartitionStore::kShards,
+              std::try_to_lock);
+  if (shard.owns_lock() &&
+      Sweep(lane, shard, kSweepPerTidy, kIdleBeforeForgetting).forgotten == 0) {
+    lane.tidied_in_vain_at = now;
+  }
+}
+
+bool Roster::IsBarren(Lane& lane) {
+  // An injected clock may stand still for ever, while resets free room.
+  const Nanos now = time_.Now(lane.policy->plain_resolution);
+  if (std::exchange(lane.barren_time, now) != now || time_.injected()) {
+    lane.barren_sweeps = 0;
+  }
+  return lane.barren_sweeps >= kMostBarrenSweeps;
+}
+
+Roster::Swept Roster::Sweep(Lane& lane, Shard& shard, std::size_t budget,
+                            Nanos idle) {
+  const Policy& policy = policy_.Refresh(lane.policy);
+  const bool parity = policy.parity;
+  // Only a guess, to pass over most partitions without locking them.
+  const Ticks latest_full_at =
+      TicksAt(policy.plain_rate, time_.Now(policy.plain_resolution)) -
+      TicksAt(policy.plain_rate, idle);
+
+  Swept swept;
+  swept.offered = shard.Sweep(budget, [&](Partition& partition, Control seen,
+                                          auto forget) {
+    if (seen.ready(parity) && partition.CompactState(seen) > latest_full_at) {
+      return;
+    }
+    OpenCaller caller;
+    if (!caller.partition.TryLock(partition, seen)) return;
+    Update(lane, caller);
+    if (!caller.partition.idle() ||
+        !FullFor(caller.rates(), caller.partition.full_at(), caller.now,
+                 idle)) {
+      return;
+    }
+    if (caller.partition.plan() == kDefaultPlan) capped_.fetch_sub(1, kRelaxed);
+    forget(caller.partition);
+    ++swept.forgotten;
+  });
+  return swept;
+}
+
+void Roster::Migrate(const Policy& policy, OpenCaller& caller) {
+  LockedPartition& partition = caller.partition;
+  const std::uint32_t old_plan = partition.plan();
+  const Rates old_rates = policy.previous_rates[old_plan];
+  const auto carry = [&](const Plan& plan) {
+    const Extension* extension = partition.extension();
+    return CarryOver(
+        old_rates.first(std::min(old_rates.size(), partition.buckets())),
+        partition.full_at(), plan.rates, plan.since,
+        extension == nullptr ? 0 : extension->account.waiters.tokens);
+  };
+
+  std::uint32_t plan = kDefaultPlan;
+  if (policy.has_tiers() && !caller.overflow) {
+    Partition::NameBuffer buffer;
+    plan = policy.PlanFor(KindOf(partition.get()->shape()),
+                          partition.get()->Name(buffer));
+  }
+  BucketStates carried = carry(policy.plans[plan]);
+  const std::size_t buckets = policy.plans[plan].rates.size();
+  const bool compact = plan == kDefaultPlan && buckets == 1 &&
+                       Partition::FitsCompact(carried[0]);
+  if (!compact && !partition.Extend(store_.extensions(), buckets) &&
+      partition.extension() == nullptr) {
+    // With no memory, keep what a compact partition can hold.
+    plan = kDefaultPlan;
+    carried = carry(policy.plans[plan]);
+    carried[0] = std::min(carried[0], Partition::kLargestCompactState);
+  }
+
+  std::copy_n(carried.begin(), partition.buckets(), partition.full_at());
+  if (Extension* extension = partition.extension()) extension->plan = plan;
+  partition.set_parity(policy.parity);
+  if ((plan == kDefaultPlan) != (old_plan == kDefaultPlan)) {
+    capped_.fetch_add(plan == kDefaultPlan ? 1 : -1, kRelaxed);
+  }
+}
+
+void Roster::ForEach(Lane& lane, absl::FunctionRef<void(OpenCaller&)> visit) {
+  store_.ForEach([&](Partition& partition) {
+    OpenCaller caller;
+    if (!caller.partition.Lock(partition)) return;
+    Update(lane, caller);
+    visit(caller);
+  });
+}
+
+void Roster::CatchUp(Lane& lane) {
+  ForEach(lane, [](OpenCaller&) {});
+  OpenCaller overflow;
+  Reopen(lane, overflow_, overflow);
+}
+
+}  // namespace ration::internal

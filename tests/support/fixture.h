@@ -1,0 +1,74 @@
+// A limiter on a fake clock, for tests that go through the public API.
+
+#ifndef RATION_TESTS_SUPPORT_FIXTURE_H_
+#define RATION_TESTS_SUPPORT_FIXTURE_H_
+
+#include <chrono>
+#include <cstdint>
+#include <memory>
+#include <string_view>
+#include <thread>
+#include <utility>
+#include <vector>
+
+#include "ration/limiter.h"
+
+namespace ration::test {
+
+// A burst of `burst`, with `tokens` every `per`.
+inline Limit Bucket(std::int64_t burst, std::int64_t tokens,
+                    std::chrono::nanoseconds per) {
+  return {tokens, per, burst};
+}
+
+inline Config ApiConfig(SurfaceConfig surface) {
+  return {.surfaces = {{"api", std::move(surface)}}};
+}
+
+// Has one surface, "api". An empty name is the anonymous caller.
+struct Fixture {
+  explicit Fixture(SurfaceConfig surface)
+      : limiter(Limiter::Create(ApiConfig(std::move(surface)), {.clock = clock})
+                    .value()),
+        api(limiter->surface("api").value()) {}
+
+  PartitionKey Key(std::string_view client) const {
+    return KeyFor(api, client, {});
+  }
+  Decision Try(std::string_view client, std::uint64_t cost = 1) const {
+    return limiter->TryAcquire(Key(client), cost);
+  }
+  // How many of `calls` requests are admitted.
+  int Admitted(std::string_view client, int calls) const {
+    int admitted = 0;
+    for (int i = 0; i < calls; ++i) admitted += Try(client).admitted() ? 1 : 0;
+    return admitted;
+  }
+  Reservation Reserve(std::string_view client, MaxWait max_wait,
+                      std::uint64_t cost = 1) const {
+    return limiter->Reserve(Key(client), max_wait, cost);
+  }
+  Balance Peek(std::string_view client) const {
+    return limiter->Peek(Key(client)).value();
+  }
+  absl::Status Change(SurfaceConfig surface) const {
+    return limiter->Reconfigure(ApiConfig(std::move(surface)));
+  }
+  SurfaceStatistics Statistics() const { return limiter->Statistics(api); }
+
+  std::shared_ptr<FakeClock> clock = std::make_shared<FakeClock>();
+  std::unique_ptr<Limiter> limiter;
+  Surface api;
+};
+
+// Runs `work(0)` to `work(count - 1)` on a thread each, and waits for them.
+template <typename Work>
+void OnThreads(int count, Work work) {
+  std::vector<std::jthread> threads;
+  threads.reserve(static_cast<std::size_t>(count));
+  for (int i = 0; i < count; ++i) threads.emplace_back(work, i);
+}
+
+}  // namespace ration::test
+
+#endif  // RATION_TESTS_SUPPORT_FIXTURE_H_
