@@ -1,0 +1,71 @@
+#include "ration/config_file.h"
+
+#include <algorithm>
+#include <chrono>
+#include <utility>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/strings/escaping.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "config/nesting.h"
+#include "config/read_file.h"
+#include "config/toml_reader.h"
+
+namespace ration {
+namespace {
+
+using internal::FileFault;
+
+constexpr std::chrono::seconds kPipePatience{10};
+
+// `origin` starts each line.
+absl::Status Refusal(std::vector<FileFault> faults, const std::string& origin) {
+  const bool more = faults.size() > internal::kMaxFaults;
+  if (more) faults.resize(internal::kMaxFaults);
+  std::stable_sort(
+      faults.begin(), faults.end(),
+      [](const FileFault& a, const FileFault& b) { return a.line < b.line; });
+  std::string message =
+      absl::StrJoin(faults, "\n", [&](std::string* out, const FileFault& f) {
+        absl::StrAppend(out, origin, "line ", f.line, ": ", f.text);
+      });
+  if (more) {
+    absl::StrAppend(&message, "\n", origin, "stopped after ", faults.size(),
+                    " faults");
+  }
+  return absl::InvalidArgumentError(message);
+}
+
+absl::StatusOr<Config> Parse(std::string_view text, const std::string& origin) {
+  if (text.size() > kMaxConfigBytes) {
+    return absl::InvalidArgumentError(absl::StrCat(
+        origin, "the configuration is over ", kMaxConfigBytes >> 20, " MiB"));
+  }
+  if (const auto line = internal::FindDeepNesting(text)) {
+    return Refusal({{*line, absl::StrCat("nested more than ",
+                                         internal::kMaxNesting, " deep")}},
+                   origin);
+  }
+  internal::FileReading reading = internal::ReadToml(text);
+  if (reading.faults.empty()) return std::move(reading.config);
+  return Refusal(std::move(reading.faults), origin);
+}
+
+}  // namespace
+
+absl::StatusOr<Config> ParseConfig(std::string_view text) {
+  return Parse(text, "");
+}
+
+absl::StatusOr<Config> LoadConfig(const std::string& path) {
+  const std::string origin = absl::Utf8SafeCHexEscape(path) + ": ";
+  const absl::StatusOr<std::string> text =
+      internal::ReadFile(path, kMaxConfigBytes + 1, kPipePatience);
+  if (text.ok()) return Parse(*text, origin);
+  return absl::Status(text.status().code(),
+                      absl::StrCat(origin, text.status().message()));
+}
+
+}  // namespace ration

@@ -1,0 +1,6 @@
+if(NOT TARGET tomlplusplus::tomlplusplus)
+  find_package(tomlplusplus 3 CONFIG QUIET)
+endif()
+if(NOT TARGET tomlplusplus::tomlplusplus)
+  list(APPEND RATION_MISSING "toml++ 3 (libtomlplusplus-dev)")
+endif()

@@ -1,0 +1,68 @@
+#include "config/nesting.h"
+
+#include <algorithm>
+
+namespace ration::internal {
+namespace {
+
+// The position of the last byte of the string that opens at `start`. It need
+// only be right for valid strings, since toml++ stops at any other.
+std::size_t EndOfString(std::string_view toml, std::size_t start) {
+  const char quote = toml[start];
+  const std::string_view triple = quote == '"' ? R"(""")" : "'''";
+  const bool multiline = toml.substr(start).starts_with(triple);
+  for (std::size_t i = start + (multiline ? 3 : 1); i < toml.size(); ++i) {
+    if (toml[i] == '\\' && quote == '"') {
+      ++i;
+    } else if (!multiline) {
+      if (toml[i] == quote || toml[i] == '\n') return i;
+    } else if (toml.substr(i).starts_with(triple)) {
+      // The text may itself end in one or two quotes.
+      return std::min(toml.find_first_not_of(quote, i), i + 5) - 1;
+    }
+  }
+  return toml.size();
+}
+
+}  // namespace
+
+std::optional<std::size_t> FindDeepNesting(std::string_view toml) {
+  int brackets = 0;
+  int parts = 1;
+  for (std::size_t i = 0; i < toml.size(); ++i) {
+    switch (toml[i]) {
+      case '"':
+      case '\'':
+        i = EndOfString(toml, i);
+        break;
+      case '#':
+        i = std::min(toml.find('\n', i), toml.size()) - 1;
+        break;
+      case '[':
+      case '{':
+        ++brackets;
+        break;
+      case ']':
+      case '}':
+        --brackets;
+        break;
+      case '.':
+        ++parts;
+        break;
+      case '=':
+      case ',':
+      case '\n':
+        parts = 1;
+        break;
+      default:
+        break;
+    }
+    if (std::max(brackets, parts) > kMaxNesting) {
+      const std::string_view before = toml.substr(0, i);
+      return 1 + std::count(before.begin(), before.end(), '\n');
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace ration::internal

@@ -1,0 +1,19 @@
+ration_add_test(config_file_test SOURCES config_file_test.cc
+  LIBRARIES ration::config)
+
+# ration_add_reader_fuzzer(<name> <runs> <library>)
+#
+# Builds <name>.cc, and tests it with a seeded run from the folder `corpus`.
+function(ration_add_reader_fuzzer name runs library)
+  ration_add_program(${name} SOURCES ${name}.cc LIBRARIES ${library})
+  target_link_options(${name} PRIVATE -fsanitize=fuzzer)
+  # Given as files, since libFuzzer would write its finds into a folder.
+  file(GLOB seeds CONFIGURE_DEPENDS corpus/*)
+  list(JOIN seeds "," seeds)
+  add_test(NAME ${name}
+    COMMAND ${name} -seed=1 -runs=${runs} -max_len=2048 -seed_inputs=${seeds})
+endfunction()
+
+if(RATION_BUILD_FUZZERS)
+  ration_add_reader_fuzzer(config_fuzzer 10000 ration::config)
+endif()

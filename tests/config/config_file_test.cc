@@ -1,0 +1,335 @@
+#include "ration/config_file.h"
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+#include <sys/stat.h>
+
+#include <chrono>
+#include <fstream>
+#include <string>
+#include <thread>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/str_replace.h"
+#include "absl/strings/str_split.h"
+#include "config/read_file.h"
+#include "config/scratch_folder.h"
+
+namespace ration {
+namespace {
+
+using namespace std::chrono_literals;
+using ::testing::AllOf;
+using ::testing::Each;
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+using ::testing::IsEmpty;
+using ::testing::Not;
+using ::testing::SizeIs;
+using ::testing::StartsWith;
+
+// Two lines.
+const std::string kSmallest = R"([surfaces.api]
+caller = { tokens = 10, per = "1s" }
+)";
+
+std::vector<std::string> Faults(const absl::StatusOr<Config>& config) {
+  if (config.ok()) return {};
+  return absl::StrSplit(config.status().message(), '\n');
+}
+
+std::vector<std::string> Faults(const std::string& text) {
+  return Faults(ParseConfig(text));
+}
+
+Config Parsed(const std::string& text) {
+  const absl::StatusOr<Config> config = ParseConfig(text);
+  EXPECT_EQ(config.status(), absl::OkStatus());
+  return config.value_or(Config());
+}
+
+std::string Repeated(const std::string& text, int count) {
+  std::string all;
+  while (count-- > 0) all += text;
+  return all;
+}
+
+std::string WithPer(const std::string& value) {
+  return absl::StrReplaceAll(kSmallest, {{"\"1s\"", value}});
+}
+
+TEST(ParseConfig, LeavesTheStructsDefaults) {
+  Config expected;
+  expected.surfaces["api"].caller = {{10, 1s}};
+  EXPECT_EQ(Parsed(kSmallest), expected);
+}
+
+TEST(ParseConfig, ReadsEveryKey) {
+  Config expected;
+  expected.surfaces["api"] = {
+      .caller = {{10, 1s, 20}, {1000, 1h}},
+      .anonymous = {{30, 1min}},
+      .total = {{5000, 250ms}, {9000, 90min}},
+      .max_in_flight = 48,
+      .max_in_flight_per_caller = 8,
+      .max_waiting = 100,
+      .max_waiting_per_caller = 4,
+      .anonymous_percent = 25,
+      .max_partitions = 2000,
+      .shadow = true,
+      .clients = {{"a.b c",
+                   {.caller = {{5, 2s}}, .max_in_flight_per_caller = 2}}},
+      .profiles = {{"probe", {.exempt = true}}}};
+  expected.surfaces["login"] = {.caller = {{1, 1us}}, .shared = true};
+  expected.redis = {"redis://127.0.0.1", "p", 20ms, WhenUnavailable::kRefuse};
+  EXPECT_EQ(Parsed(R"(
+    [surfaces.api]
+    caller = [{ tokens = 10, per = "1s", burst = 20 }, { tokens = 1000, per = "1h" }]
+    anonymous = { tokens = 30, per = "1m" }
+    max_in_flight = 48
+    max_in_flight_per_caller = 8
+    max_waiting = 100
+    max_waiting_per_caller = 4
+    anonymous_percent = 25
+    max_partitions = 2_000
+    shadow = true
+    profiles.probe.exempt = true
+    [[surfaces.api.total]]
+    tokens = 5000
+    per = "250ms"
+    [[surfaces.api.total]]
+    tokens = 9000
+    per = "1h30m"
+    [surfaces.api.clients."a.b c"]
+    caller = { tokens = 5, per = "2s" }
+    max_in_flight_per_caller = 2
+    [surfaces.login]
+    caller = { tokens = 1, per = "1us" }
+    shared = true
+    [redis]
+    url = "redis://127.0.0.1"
+    key_prefix = "p"
+    timeout = "20ms"
+    when_unavailable = "refuse")"),
+            expected);
+}
+
+TEST(ParseConfig, ReadsEachOutagePolicy) {
+  const std::string redis =
+      kSmallest + "[redis]\nurl = 'redis://127.0.0.1'\nwhen_unavailable = ";
+  EXPECT_EQ(Parsed(redis + "'local'").redis.value().when_unavailable,
+            WhenUnavailable::kLocal);
+  EXPECT_EQ(Parsed(redis + "'admit'").redis.value().when_unavailable,
+            WhenUnavailable::kAdmit);
+  EXPECT_THAT(Faults(redis + "'open'"),
+              ElementsAre("line 5: redis.when_unavailable: must be \"local\", "
+                          "\"refuse\" or \"admit\""));
+}
+
+TEST(ParseConfig, ReadsAFileSavedOnWindows) {
+  const auto windows = [](const std::string& text) {
+    return "\xEF\xBB\xBF" + absl::StrReplaceAll(text, {{"\n", "\r\n"}});
+  };
+  EXPECT_EQ(Parsed(windows(kSmallest)), Parsed(kSmallest));
+  EXPECT_EQ(Faults(windows(WithPer("5"))), Faults(WithPer("5")));
+  EXPECT_THAT(Faults(std::string("\xFF\xFE[\0s\0", 6)),
+              ElementsAre(HasSubstr("save the file as UTF-8")));
+}
+
+TEST(ParseConfig, ReportsEveryKindOfFaultInTheOrderOfTheFile) {
+  EXPECT_THAT(
+      Faults(R"([surfaces.zeta]
+      caller = [
+        { tokens = 1, per = "1s" },
+        { tokens = 0, per = "1h", brust = 5 },
+      ]
+      shadow = "yes"
+      [surfaces.alpha]
+      total = { tokens = 1, per = "1ns" }
+      colour = 1)"),
+      ElementsAre(
+          "line 4: surfaces.zeta.caller[1].brust: unknown key; did you mean "
+          "burst?",
+          StartsWith("line 4: surfaces.zeta.caller[1].tokens: "),
+          "line 6: surfaces.zeta.shadow: must be true or false, not a string",
+          StartsWith("line 7: surfaces.alpha.caller: "),
+          StartsWith("line 8: surfaces.alpha.total.per: "),
+          StartsWith("line 9: surfaces.alpha.colour: unknown key; the keys "
+                     "here are caller, anonymous, ")));
+}
+
+TEST(ParseConfig, GivesOneMistakeOneFault) {
+  const std::pair<const char*, const char*> cases[] = {
+      {"", "surfaces: "},
+      {"surfaces = 1", "surfaces: must be a table"},
+      {"surface.a.caller = {tokens=1, per='1s'}", "did you mean surfaces?"},
+      {"surfaces.a = []", "surfaces.a: must be a table"},
+      {"surfaces.a.Caller = {tokens=1, per='1s'}", "did you mean caller?"},
+      {"surfaces.a.caller = '10/s'", "caller: must be a limit, like"},
+      {"surfaces.a.caller = [[]]", "caller[0]: must be a limit, like"},
+      {"surfaces.a.caller = []", "caller: is an empty list"},
+      {"surfaces.a.caller = {token=1, per='1s'}", "did you mean tokens?"},
+      {"surfaces.a.caller = {tokens=1, period='1s'}", "did you mean per?"},
+      {"surfaces.a.caller = {tokens=1, pre='1s'}", "did you mean per?"},
+      {"surfaces.a.caller = {tokens='1', per='1s'}", "not a string"},
+      {"surfaces.a.caller = {tokens=1.000, per='1s'}", "a whole number"},
+      {"surfaces.a.caller = {tokens=1, per='1s', burst=true}", "a boolean"},
+      {"surfaces.a.caller = {tokens=1}", "caller.per: is missing; it must"},
+      {"surfaces.a.caller = {tokens=1, per=1s}", "durations need quotes"},
+      {"surfaces.a = 1\nsurfaces.a = 2", "'surfaces.a'"},
+  };
+  for (const auto& [text, fault] : cases) {
+    EXPECT_THAT(Faults(text), ElementsAre(HasSubstr(fault))) << text;
+  }
+}
+
+TEST(ParseConfig, DoesNotTakeAnEmptyListForNoLimit) {
+  for (const char* key : {"anonymous", "total", "clients.a.caller"}) {
+    EXPECT_THAT(Faults(kSmallest + key + " = []"),
+                ElementsAre(AllOf(StartsWith("line 3: "), HasSubstr(key),
+                                  HasSubstr("empty list"))));
+  }
+}
+
+TEST(ParseConfig, ReadsDurationsExactly) {
+  const std::pair<const char*, std::chrono::nanoseconds> cases[] = {
+      {"'1.000000001s'", 1s + 1ns},
+      {"'0.1h'", 6min},
+      {"'1.0000000000025h'", 1h + 9ns},
+      {"'1m0.500000000000000000000000s'", 60500ms},
+      {"'8784h'", kMaxPer},
+  };
+  for (const auto& [text, per] : cases) {
+    EXPECT_EQ(Parsed(WithPer(text)).surfaces["api"].caller.at(0).per, per);
+  }
+}
+
+TEST(ParseConfig, RefusesOtherDurations) {
+  for (const char* text : {"'1d'", "'1 s'", "'60'", "60", "''", "00:01:00",
+                           "'inf'", "'-inf'", "'9999999999999999h'"}) {
+    EXPECT_THAT(Faults(WithPer(text)), ElementsAre(HasSubstr("\"24h\"")))
+        << text;
+  }
+  for (const char* text : {"'1000.5ns'", "'1.0000000001s'", "'1s0.0000001ms'",
+                           "'1.00000000000000000000001h'"}) {
+    EXPECT_THAT(Faults(WithPer(text)),
+                ElementsAre(HasSubstr("whole number of nanoseconds")))
+        << text;
+  }
+  for (const char* text : {"'-1s'", "'0'", "'8784h1ns'"}) {
+    EXPECT_THAT(Faults(WithPer(text)),
+                ElementsAre(StartsWith("line 2: surfaces.api.caller.per: ")));
+  }
+}
+
+TEST(ParseConfig, NeverRepeatsThePassword) {
+  // No message has a Q or a 7 of its own, but for the column.
+  for (const char* line : {
+           R"(url = redis://:QQQ@h)",
+           R"(url = "redis://:Q\QQ@h")",
+           R"(url = "redis://:Q\uQQQQ@h")",
+           R"(url = "redis://:Q"QQ@h")",
+           R"(url = "redis://:QQQ@h)",
+           R"(url = ["redis://:QQQ@h"])",
+           R"("redis://:QQQ@h")",
+           R"("redis://:QQQ@h" = 1)",
+           "\"redis://:QQQ@h\" = 1\n\"redis://:QQQ@h\" = 1",
+           R"(uri = "redis://:QQQ@h")",
+           R"(timeout = "QQQ")",
+           R"(when_unavailable = "QQQ")",
+           R"(password = tQQQ)",
+           R"(password = 77777777777777777777777)",
+           R"(password = 7777-77-77)",
+           "[surfaces.b.caller]\nper = 'redis://:QQQ@h'",
+       }) {
+    std::vector<std::string> faults = Faults(kSmallest + "[redis]\n" + line);
+    EXPECT_THAT(faults, Not(IsEmpty())) << line;
+    EXPECT_THAT(faults, Each(AllOf(Not(HasSubstr("Q")), Not(HasSubstr("77")))));
+  }
+}
+
+TEST(ParseConfig, KeepsControlCharactersOutOfMessages) {
+  for (const char* line : {R"("\u001b[2J" = 1)", R"(clients."\u001b\n" = 1)",
+                           R"(total = {tokens=1, per="\u001b"})", "\x1b"}) {
+    EXPECT_THAT(Faults(kSmallest + line), ElementsAre(Not(HasSubstr("\x1b"))));
+  }
+}
+
+TEST(ParseConfig, RefusesDeepNestingOfEveryKind) {
+  const std::string key = Repeated("a.", 100'000) + "a";
+  for (const std::string& line : {
+           key + " = 1",
+           "[" + key + "]",
+           "[[" + key + "]]",
+           Repeated("'a' . ", 100'000) + "a = 1",
+           "a = " + Repeated("[", 100'000),
+           "a = " + Repeated("{a=", 100'000),
+           R"(a = {b = """"x"""", c = '\', d = "\"", e = "", )" + key + " = 1}",
+       }) {
+    EXPECT_THAT(Faults(kSmallest + line),
+                ElementsAre("line 3: nested more than 32 deep"));
+  }
+}
+
+TEST(ParseConfig, DoesNotCountStringsOrCommentsAsNesting) {
+  const std::string noise = Repeated(".[{", 50);
+  EXPECT_THAT(
+      Faults(kSmallest + "# it's " + noise + "\nclients.\"\\\"" + noise +
+             "\".exempt = true\nclients.'" + noise + "'.exempt = true"),
+      IsEmpty());
+}
+
+TEST(ParseConfig, RefusesTextOverTheSizeLimit) {
+  // At the limit it is read, as far as its first character.
+  std::string text(kMaxConfigBytes, '?');
+  EXPECT_THAT(Faults(text), ElementsAre(StartsWith("line 1: column 1: ")));
+  EXPECT_THAT(Faults(text + "?"), ElementsAre(HasSubstr("over 16 MiB")));
+}
+
+TEST(ParseConfig, DoesNotLookUnderANameThatIsTooLong) {
+  EXPECT_THAT(Faults("[surfaces." + std::string(1025, 'x') + "]\na = 1"),
+              ElementsAre(HasSubstr("over 1024 bytes")));
+}
+
+TEST(ParseConfig, StopsAfterTenThousandFaults) {
+  const std::vector<std::string> faults =
+      Faults(kSmallest + "total = [" + Repeated("0,", 10'001) + "]");
+  ASSERT_THAT(faults, SizeIs(10'001));
+  EXPECT_EQ(faults.back(), "stopped after 10000 faults");
+}
+
+TEST(LoadConfig, NamesTheFileInEachFault) {
+  const ScratchFolder folder;
+  EXPECT_EQ(LoadConfig(folder.Write("good", kSmallest)).value_or(Config()),
+            Parsed(kSmallest));
+  const std::string bad = folder.Write("bad", kSmallest + "a = 1\nb = 2");
+  EXPECT_THAT(Faults(LoadConfig(bad)),
+              ElementsAre(StartsWith(bad + ": line 3: "),
+                          StartsWith(bad + ": line 4: ")));
+}
+
+TEST(LoadConfig, SaysWhyAPathCannotBeRead) {
+  const ScratchFolder folder;
+  EXPECT_TRUE(absl::IsNotFound(LoadConfig(folder.Path("absent")).status()));
+  EXPECT_THAT(Faults(LoadConfig(folder.Path(""))),
+              ElementsAre(HasSubstr("Is a directory")));
+  EXPECT_THAT(Faults(LoadConfig("/dev/zero")),
+              ElementsAre("/dev/zero: the configuration is over 16 MiB"));
+  EXPECT_THAT(Faults(LoadConfig(folder.Write("good", kSmallest) + '\0')),
+              ElementsAre(HasSubstr("zero byte")));
+}
+
+TEST(LoadConfig, ReadsAPipeButDoesNotWaitForEver) {
+  const ScratchFolder folder;
+  const std::string pipe = folder.Path("pipe");
+  ASSERT_EQ(mkfifo(pipe.c_str(), 0600), 0);
+  EXPECT_TRUE(
+      absl::IsDeadlineExceeded(internal::ReadFile(pipe, 100, 1ms).status()));
+
+  const std::jthread writer([&] { std::ofstream(pipe) << kSmallest; });
+  EXPECT_EQ(LoadConfig(pipe).value_or(Config()), Parsed(kSmallest));
+}
+
+}  // namespace
+}  // namespace ration
