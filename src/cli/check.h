@@ -1,0 +1,16 @@
+#ifndef RATION_CLI_CHECK_H_
+#define RATION_CLI_CHECK_H_
+
+#include <iosfwd>
+
+#include "ration/config.h"
+
+namespace ration::cli {
+
+// Each surface's limits in plain words, defaults filled in, and its worst-case
+// memory. `config` must be valid. The Redis URL is never printed.
+void DescribeConfig(const Config& config, std::ostream& out);
+
+}  // namespace ration::cli
+
+#endif  // RATION_CLI_CHECK_H_

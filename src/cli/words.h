@@ -1,0 +1,74 @@
+// How names, numbers and times are written for people.
+
+#ifndef RATION_CLI_WORDS_H_
+#define RATION_CLI_WORDS_H_
+
+#include <chrono>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "absl/strings/str_format.h"
+#include "absl/strings/string_view.h"
+#include "absl/time/time.h"
+
+namespace ration::cli {
+
+// In older Abseil these are different types.
+inline absl::string_view View(std::string_view text) {
+  return {text.data(), text.size()};
+}
+
+// `escaped`, cut to about a line of the terminal.
+inline std::string Shortened(const std::string& escaped) {
+  constexpr std::size_t kShown = 120;
+  return escaped.size() > kShown ? escaped.substr(0, kShown) + "..." : escaped;
+}
+
+// 1,234,567. `number` is not negative.
+std::string Grouped(std::integral auto number) {
+  std::string text = std::to_string(number);
+  for (std::size_t end = text.size(); end > 3; end -= 3) {
+    text.insert(end - 3, 1, ',');
+  }
+  return text;
+}
+
+// "1 line", "2 lines".
+std::string Counted(std::integral auto number, const char* noun) {
+  return Grouped(number) + " " + noun + (number == 1 ? "" : "s");
+}
+
+// "512 B", "1.5 MiB".
+inline std::string Bytes(std::uint64_t bytes) {
+  if (bytes < 1024) return std::to_string(bytes) + " B";
+  double size = static_cast<double>(bytes) / 1024;
+  const char* prefix = "KMGTPE";
+  for (; size >= 1024; size /= 1024) ++prefix;
+  return absl::StrFormat("%.1f %ciB", size, *prefix);
+}
+
+// As a configuration file spells it: "1h30m".
+template <typename Rep, typename Period>
+std::string Spelt(std::chrono::duration<Rep, Period> duration) {
+  return absl::FormatDuration(absl::FromChrono(duration));
+}
+
+// RFC 3339, in UTC.
+template <typename Rep, typename Period>
+std::string Timestamp(std::chrono::duration<Rep, Period> since_1970) {
+  return absl::FormatTime("%Y-%m-%dT%H:%M:%E*SZ",
+                          absl::UnixEpoch() + absl::FromChrono(since_1970),
+                          absl::UTCTimeZone());
+}
+
+// `percent` of `number`, rounded up. Their product must fit.
+inline std::int64_t PercentOf(std::int64_t number, std::int64_t percent) {
+  return (number * percent + 99) / 100;
+}
+
+}  // namespace ration::cli
+
+#endif  // RATION_CLI_WORDS_H_

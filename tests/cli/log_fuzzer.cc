@@ -1,0 +1,69 @@
+// Any log reads the same however it is split into blocks, gives only printable
+// output, and passes whole under the configuration suggested for it.
+
+#include <cstddef>
+#include <cstdint>
+#include <cstdlib>
+#include <sstream>
+#include <string>
+#include <string_view>
+
+#include "cli/replay.h"
+#include "cli/report.h"
+#include "cli/suggest.h"
+#include "cli/text_source.h"
+#include "ration/config_file.h"
+
+namespace ration::cli {
+namespace {
+
+void Require(bool condition) {
+  if (!condition) std::abort();
+}
+
+void RequirePrintable(const std::string& text) {
+  for (const char c : text) Require(c == '\n' || (c >= ' ' && c <= '~'));
+}
+
+Report Replayed(const Config& config, std::string_view text) {
+  LogReader log(TextSource(text));
+  const absl::StatusOr<Report> report = Replay(config, log, 3);
+  Require(report.ok());
+  std::ostringstream out;
+  PrintReport(*report, out);
+  PrintJsonReport(*report, out);
+  RequirePrintable(out.str());
+  return *report;
+}
+
+void Fuzz(std::string_view text) {
+  Require(Transcript(text) == Transcript(text, 1 + text.size() % 7));
+
+  LogReader log(TextSource(text));
+  const absl::StatusOr<std::string> toml = Suggest(log, 0);
+  RequirePrintable(toml.value_or(std::string(toml.status().message())));
+  if (!toml.ok()) return;
+  Config config = ParseConfig(*toml).value();
+  for (const SurfaceReport& surface : Replayed(config, text).surfaces) {
+    Require(surface.outcomes.refused() == 0);
+  }
+
+  for (auto& [name, surface] : config.surfaces) {
+    surface = {.caller = {{1, std::chrono::hours(1)}}, .max_in_flight = 1};
+  }
+  for (const SurfaceReport& surface : Replayed(config, text).surfaces) {
+    std::uint64_t charted = 0;
+    for (const std::uint64_t count : surface.refusals.counts())
+      charted += count;
+    Require(charted == surface.outcomes.refused());
+  }
+}
+
+}  // namespace
+}  // namespace ration::cli
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data,
+                                      std::size_t size) {
+  ration::cli::Fuzz({reinterpret_cast<const char*>(data), size});
+  return 0;
+}
