@@ -17,6 +17,11 @@ endif()
 include(GNUInstallDirs)
 include(src/cmake/targets.cmake)
 
+include(src/core/dependencies.cmake)
+if(RATION_MISSING)
+  message(FATAL_ERROR "Ration needs ${RATION_MISSING}")
+endif()
+
 add_subdirectory(src)
 if(RATION_BUILD_TESTS)
   enable_testing()

@@ -30,10 +30,6 @@ function(ration_add_component component default)
   endif()
 endfunction()
 
-include(core/dependencies.cmake)
-if(RATION_MISSING)
-  message(FATAL_ERROR "Ration needs ${RATION_MISSING}")
-endif()
 add_subdirectory(core)
 
 # Inside another project, nothing heavy is built or searched for unasked.
