@@ -1,0 +1,47 @@
+// The API keys of the example servers: a file with a `name secret` pair a line.
+// Immutable once loaded, so any thread may use it.
+
+#ifndef RATION_EXAMPLES_HTTP_KEYS_H_
+#define RATION_EXAMPLES_HTTP_KEYS_H_
+
+#include <array>
+#include <cstddef>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "absl/status/statusor.h"
+#include "ration/identity.h"
+
+namespace example {
+
+class Keys {
+ public:
+  static constexpr std::size_t kMaxFileBytes = 16 << 20;
+
+  // Errors give the line's number and nothing from it: any of it may be secret.
+  static absl::StatusOr<Keys> Parse(std::string_view text);
+  static absl::StatusOr<Keys> Load(const std::string& path);
+
+  // The owner of the secret in an Authorization header, `Bearer SECRET`.
+  std::optional<ration::Identity> Authenticate(
+      std::string_view authorization) const;
+
+ private:
+  using Digest = std::array<unsigned char, 32>;
+  struct Owner {
+    std::string name;
+    int line;
+  };
+
+  static Digest DigestOf(std::string_view secret);
+
+  // Only SHA-256 digests are compared, so the time that a lookup takes does not
+  // depend on how much of a secret was guessed.
+  std::map<Digest, Owner> owners_;
+};
+
+}  // namespace example
+
+#endif  // RATION_EXAMPLES_HTTP_KEYS_H_

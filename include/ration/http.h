@@ -1,0 +1,59 @@
+// A Decision as an HTTP status and headers, for any framework. Target
+// ration::http.
+//
+// Everything here is a plain value or a pure function, safe to use from any
+// thread. Nothing blocks, and no result refers to an argument.
+
+#ifndef RATION_HTTP_H_
+#define RATION_HTTP_H_
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "absl/container/inlined_vector.h"
+#include "ration/decision.h"
+#include "ration/partition_key.h"
+
+namespace ration {
+
+// How to tell a caller where it stands against its tightest limit.
+enum class QuotaHeaders : std::uint8_t {
+  kNone,
+  // X-RateLimit-Limit (the burst), X-RateLimit-Remaining, and X-RateLimit-Reset
+  // (seconds until the bucket is full).
+  kXRateLimit,
+  // RateLimit and RateLimit-Policy, as in draft 10 of
+  // draft-ietf-httpapi-ratelimit-headers. Other drafts differ on the wire.
+  kIetfDraft10,
+};
+
+// Both are printable ASCII, and `name` is a string literal.
+struct HttpHeader {
+  std::string_view name;
+  std::string value;
+
+  friend bool operator==(const HttpHeader&, const HttpHeader&) = default;
+};
+
+struct HttpAnswer {
+  // 200 when admitted: serve the request, and add `headers` to its response.
+  // Otherwise send this status with `headers` and no body. It is 429, or 503
+  // for Reason::kStoreUnavailable.
+  int status = 200;
+  absl::InlinedVector<HttpHeader, 5> headers{};
+};
+
+// A refusal has `Cache-Control: no-store` and, if there is a retry time,
+// `Retry-After` in whole seconds, rounded up. It says nothing else.
+HttpAnswer ToHttp(const Decision& decision);
+
+// The same, with quota headers for a caller that has a bucket of its own: not
+// for the anonymous partition, the overflow bucket or an exempt caller, nor for
+// a request that only shadow mode admitted. `surface` names the IETF policy.
+HttpAnswer ToHttp(const Decision& decision, Surface surface,
+                  QuotaHeaders dialect);
+
+}  // namespace ration
+
+#endif  // RATION_HTTP_H_

@@ -1,0 +1,1 @@
+# Needs only the core.
