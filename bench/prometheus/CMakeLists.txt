@@ -1,0 +1,2 @@
+ration_add_program(prometheus_bench SOURCES prometheus_bench.cc
+  LIBRARIES ration::prometheus benchmark::benchmark_main)

@@ -1,0 +1,4 @@
+ration_add_library(prometheus HEADERS prometheus.h SOURCES prometheus.cc
+  PKG_CONFIG_REQUIRES ration prometheus-cpp-core)
+target_link_libraries(ration_prometheus
+  PUBLIC ration::ration ration::prometheus_dependency)
