@@ -1,0 +1,181 @@
+// Limits gRPC methods. Target ration::grpc.
+//
+// A server interceptor cannot keep a call from its handler, and an
+// AuthMetadataProcessor can neither send pushback nor hold a permit. So the
+// guard stands at the top of each method:
+//
+//   const ration::GrpcAdmission admission = guard.Admit(*context);
+//   if (!admission.ok()) return admission.status();
+
+#ifndef RATION_GRPC_H_
+#define RATION_GRPC_H_
+
+#include <grpcpp/server_context.h>
+#include <grpcpp/support/server_callback.h>
+#include <grpcpp/support/status.h>
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <utility>
+
+#include "absl/functional/any_invocable.h"
+#include "ration/decision.h"
+#include "ration/identity.h"
+#include "ration/limiter.h"
+
+namespace ration {
+
+struct GrpcOptions {
+  // Clients retry exactly when told, so those refused together would return
+  // together. Pushback is made longer by a random share, up to this much.
+  unsigned jitter_percent = 10;
+};
+
+// OK if `decision` admitted the call. Otherwise RESOURCE_EXHAUSTED, or
+// UNAVAILABLE for Reason::kStoreUnavailable, and `grpc-retry-pushback-ms` joins
+// the trailers: the retry time, or -1 where no retry can pass. Add no initial
+// metadata to a refusal, or the client will not retry. Never blocks.
+grpc::Status ToGrpc(const Decision& decision, grpc::ServerContextBase& context,
+                    GrpcOptions options = {});
+
+// A guard's answer. It owns the call's permit, so keep it until the work is
+// done. Thread safety and lifetime are those of a Decision.
+class [[nodiscard]] GrpcAdmission {
+ public:
+  [[nodiscard]] bool ok() const { return status_.ok(); }
+  // What to finish a refused call with.
+  const grpc::Status& status() const { return status_; }
+  // What the authenticator returned. Never empty when ok().
+  const std::optional<Identity>& identity() const { return identity_; }
+
+  const Decision& decision() const { return decision_; }
+  Decision& decision() { return decision_; }
+
+ private:
+  friend class GrpcGuard;
+  GrpcAdmission(std::optional<Identity> identity, Decision decision,
+                grpc::ServerContextBase& context, GrpcOptions options);
+
+  std::optional<Identity> identity_;
+  Decision decision_;
+  grpc::Status status_;
+};
+
+// The base of a callback-API reactor that GrpcGuard::Start runs. `Reactor` is
+// grpc::ServerUnaryReactor, ServerReadReactor, ServerWriteReactor or
+// ServerBidiReactor. The object deletes itself when the call is done, and the
+// permit goes with it; clean up in the destructor.
+template <typename Reactor>
+class GuardedReactor : public Reactor {
+ protected:
+  // Start the work here, not in the constructor. It runs only for an admitted
+  // call, perhaps on the shared store's thread, and must not block.
+  virtual void OnAdmitted() = 0;
+
+  // In place of OnCancel. It runs only after OnAdmitted has returned.
+  virtual void OnCancelled() {}
+
+  // Valid from OnAdmitted on.
+  GrpcAdmission& admission() { return *admission_; }
+
+ private:
+  friend class GrpcGuard;
+
+  void OnDecided(GrpcAdmission admission) {
+    const std::lock_guard lock(mutex_);
+    if (!admission.ok()) return this->Finish(admission.status());
+    if (cancelled_) return this->Finish(grpc::Status::CANCELLED);
+    admission_.emplace(std::move(admission));
+    OnAdmitted();
+  }
+
+  void OnCancel() final {
+    const std::lock_guard lock(mutex_);
+    cancelled_ = true;
+    if (admission_) OnCancelled();
+  }
+
+  void OnDone() final {
+    // A call can be done while the OnDecided that finished it is returning.
+    { const std::lock_guard lock(mutex_); }
+    delete this;
+  }
+
+  // Nothing finishes the call before OnDecided, so the reactor outlives a
+  // pending decision. gRPC runs OnCancel and OnDone on threads of its own,
+  // never from inside Finish, so holding this across Finish cannot deadlock.
+  std::mutex mutex_;
+  bool cancelled_ = false;                  // Guarded by `mutex_`.
+  std::optional<GrpcAdmission> admission_;  // Set once, under `mutex_`.
+};
+
+// Authenticates and limits the calls of one surface.
+//
+// Thread safety: every method may be called from any thread.
+// Lifetime: the limiter must live until the server has shut down.
+// Blocking: only Admit, on a shared surface, for up to the store's timeout.
+class GrpcGuard {
+ public:
+  // Says who is calling, from the metadata and auth_context(); never from
+  // peer(). std::nullopt refuses the credential: the call is charged 1 token of
+  // the anonymous partition, and then gets UNAUTHENTICATED. It runs on many
+  // threads at once, and must not throw or, under the callback API, block.
+  using Authenticator =
+      std::function<std::optional<Identity>(const grpc::ServerContextBase&)>;
+
+  // An empty `authenticate` refuses every credential.
+  GrpcGuard(Limiter& limiter, Surface surface, Authenticator authenticate,
+            GrpcOptions options = {});
+
+  // For a method of the synchronous API, unary or streaming.
+  GrpcAdmission Admit(grpc::ServerContext& context,
+                      std::uint64_t cost = 1) const;
+
+  // For an event loop, such as a completion queue's. `done` runs once, either
+  // before this returns or later on the shared store's thread, where it must
+  // not block. The call must not be finished before then.
+  void AdmitAsync(grpc::ServerContextBase& context, std::uint64_t cost,
+                  absl::AnyInvocable<void(GrpcAdmission)> done) const;
+
+  // For a method of the callback API: return what this returns. `reactor`
+  // derives from GuardedReactor, and is finished at once if the call is
+  // refused.
+  template <typename Derived>
+  [[nodiscard]] Derived* Start(grpc::CallbackServerContext& context,
+                               std::unique_ptr<Derived> reactor,
+                               std::uint64_t cost = 1) const {
+    Derived* const started = reactor.release();
+    Run(context, *started, cost);
+    return started;
+  }
+
+  // Start, for a unary method whose `serve` answers without blocking.
+  [[nodiscard]] grpc::ServerUnaryReactor* Unary(
+      grpc::CallbackServerContext& context,
+      absl::AnyInvocable<grpc::Status(GrpcAdmission&)> serve,
+      std::uint64_t cost = 1) const;
+
+ private:
+  template <typename Reactor>
+  void Run(grpc::CallbackServerContext& context,
+           GuardedReactor<Reactor>& reactor, std::uint64_t cost) const {
+    AdmitAsync(context, cost, [&reactor](GrpcAdmission admission) {
+      reactor.OnDecided(std::move(admission));
+    });
+  }
+
+  std::optional<Identity> Authenticate(
+      const grpc::ServerContextBase& context) const;
+
+  Limiter* limiter_;
+  Surface surface_;
+  Authenticator authenticate_;
+  GrpcOptions options_;
+};
+
+}  // namespace ration
+
+#endif  // RATION_GRPC_H_

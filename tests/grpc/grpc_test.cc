@@ -1,0 +1,297 @@
+#include "ration/grpc.h"
+
+#include <grpcpp/create_channel.h>
+#include <grpcpp/security/credentials.h>
+#include <grpcpp/security/server_credentials.h>
+#include <grpcpp/server.h>
+#include <grpcpp/server_builder.h>
+#include <gtest/gtest.h>
+
+#include <atomic>
+#include <chrono>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <thread>
+
+#include "grpc/echo_service.h"
+#include "support/slow_store.h"
+#include "support/test_limiter.h"
+
+namespace ration::test {
+namespace {
+
+using namespace std::chrono_literals;
+using example::Text;
+using grpc::StatusCode;
+
+struct Call {
+  explicit Call(const std::string& secret) {
+    context.AddMetadata("authorization", "Bearer " + secret);
+    context.set_deadline(std::chrono::system_clock::now() + 60s);
+  }
+
+  std::optional<std::int64_t> pushback() const {
+    const auto& trailers = context.GetServerTrailingMetadata();
+    const auto found = trailers.find("grpc-retry-pushback-ms");
+    if (found == trailers.end()) return std::nullopt;
+    return std::stoll({found->second.data(), found->second.size()});
+  }
+
+  grpc::ClientContext context;
+};
+
+struct Answer {
+  StatusCode code;
+  std::string text;
+  std::optional<std::int64_t> pushback;
+};
+
+// A real server and a client of it, on loopback.
+class Loopback {
+ public:
+  Loopback(grpc::Service& service, bool retry) {
+    int port = 0;
+    server_ = grpc::ServerBuilder()
+                  .AddListeningPort("127.0.0.1:0",
+                                    grpc::InsecureServerCredentials(), &port)
+                  .RegisterService(&service)
+                  .BuildAndStart();
+    grpc::ChannelArguments arguments;
+    arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
+    if (retry) arguments.SetServiceConfigJSON(example::kRetryPolicy);
+    stub_ = example::Echo::NewStub(grpc::CreateCustomChannel(
+        "ipv4:127.0.0.1:" + std::to_string(port),
+        grpc::InsecureChannelCredentials(), arguments));
+  }
+
+  Answer Say(const std::string& secret) const {
+    Call call(secret);
+    return Say(call);
+  }
+
+  Answer Say(Call& call) const {
+    Text request;
+    request.set_text("hi");
+    Text reply;
+    const grpc::Status status = stub_->Say(&call.context, request, &reply);
+    return {status.error_code(), reply.text(), call.pushback()};
+  }
+
+  auto Chat(Call& call) const { return stub_->Chat(&call.context); }
+
+ private:
+  std::unique_ptr<grpc::Server> server_;
+  std::unique_ptr<example::Echo::Stub> stub_;
+};
+
+bool Echoes(grpc::ClientReaderWriter<Text, Text>& stream) {
+  Text text;
+  return stream.Write(text) && stream.Read(&text);
+}
+
+enum class Api { kSync, kCallback };
+
+class Grpc : public ::testing::TestWithParam<Api> {
+ protected:
+  void Start(bool retry = false) {
+    guard_.emplace(example::MakeGuard(test_->limiter, test_->api(), keys_));
+    if (GetParam() == Api::kSync) {
+      service_ = std::make_unique<example::SyncEcho>(*guard_);
+    } else {
+      service_ = std::make_unique<example::CallbackEcho>(*guard_);
+    }
+    client_.emplace(*service_, retry);
+  }
+
+  example::Keys keys_ = example::Keys::Parse("alice a\nbob b").value();
+  std::optional<TestLimiter> test_;
+  std::optional<GrpcGuard> guard_;
+  std::unique_ptr<grpc::Service> service_;
+  std::optional<Loopback> client_;
+};
+
+TEST_P(Grpc, RefusesAUnaryCallWithJitteredPushback) {
+  test_.emplace(SurfaceConfig{.caller = {{1, 10s}}});
+  Start();
+  EXPECT_EQ(client_->Say("a").text, "alice: hi");
+  std::set<std::int64_t> pushbacks;
+  for (int i = 0; i < 20; ++i) {
+    const Answer refused = client_->Say("a");
+    EXPECT_EQ(refused.code, StatusCode::RESOURCE_EXHAUSTED);
+    pushbacks.insert(refused.pushback.value());
+  }
+  EXPECT_GE(*pushbacks.begin(), 10'000);
+  EXPECT_LE(*pushbacks.rbegin(), 11'000);
+  EXPECT_GT(pushbacks.size(), 1u);
+  // With no retry policy, each call was tried once.
+  EXPECT_EQ(test_->of(PartitionKind::kClient).refused(), 20u);
+  EXPECT_EQ(client_->Say("b").text, "bob: hi");
+}
+
+TEST_P(Grpc, RefusesAStreamBeforeItsFirstMessage) {
+  test_.emplace(PerHour(1));
+  Start();
+  ASSERT_TRUE(test_->Take("alice").admitted());
+  Call call("a");
+  const auto stream = client_->Chat(call);
+  EXPECT_FALSE(Echoes(*stream));
+  EXPECT_EQ(stream->Finish().error_code(), StatusCode::RESOURCE_EXHAUSTED);
+  EXPECT_GE(call.pushback(), 3'600'000);
+}
+
+TEST_P(Grpc, ABadCredentialIsChargedAsAnonymous) {
+  test_.emplace(PerHour(1));
+  Start();
+  EXPECT_EQ(client_->Say("guess").code, StatusCode::UNAUTHENTICATED);
+  EXPECT_EQ(client_->Say("another").code, StatusCode::RESOURCE_EXHAUSTED);
+  EXPECT_EQ(test_->statistics().identities, 0u);
+}
+
+TEST_P(Grpc, AClientWithARetryPolicyObeysThePushback) {
+  test_.emplace(SurfaceConfig{.caller = {{1, 150ms}}});
+  Start(/*retry=*/true);
+  ASSERT_EQ(client_->Say("a").code, StatusCode::OK);
+  // The clock stands still, so all three attempts are refused. Its own backoff
+  // would take 30 ms at most.
+  const auto start = std::chrono::steady_clock::now();
+  EXPECT_EQ(client_->Say("a").code, StatusCode::RESOURCE_EXHAUSTED);
+  EXPECT_GE(std::chrono::steady_clock::now() - start, 290ms);
+  EXPECT_EQ(test_->of(PartitionKind::kClient).refused(), 3u);
+}
+
+TEST_P(Grpc, ARetryOnTheRealClockPasses) {
+  test_.emplace(Config{{{"api", {.caller = {{1, 200ms}}}}}}, LimiterOptions{});
+  Start(/*retry=*/true);
+  for (int i = 0; i < 2; ++i) EXPECT_EQ(client_->Say("a").code, StatusCode::OK);
+}
+
+TEST_P(Grpc, AStreamHoldsItsPermitUntilItEndsOrIsCancelled) {
+  SurfaceConfig config = PerHour(100);
+  config.max_in_flight = 1;
+  test_.emplace(config);
+  Start();
+  const auto idle = [this] { return test_->statistics().in_flight == 0; };
+  for (const bool cancel : {false, true}) {
+    Call call("a");
+    const auto stream = client_->Chat(call);
+    ASSERT_TRUE(Echoes(*stream));
+    const Answer refused = client_->Say("b");
+    EXPECT_EQ(refused.code, StatusCode::RESOURCE_EXHAUSTED);
+    EXPECT_EQ(refused.pushback, std::nullopt);
+    if (cancel) {
+      call.context.TryCancel();
+    } else {
+      stream->WritesDone();
+    }
+    EXPECT_EQ(stream->Finish().ok(), !cancel);
+    EXPECT_TRUE(Eventually(idle));
+  }
+  EXPECT_EQ(client_->Say("b").code, StatusCode::OK);
+  EXPECT_TRUE(Eventually(idle));
+}
+
+INSTANTIATE_TEST_SUITE_P(, Grpc, ::testing::Values(Api::kSync, Api::kCallback),
+                         [](const auto& each) {
+                           return each.param == Api::kSync ? "Sync"
+                                                           : "Callback";
+                         });
+
+// A unary call that ends only when it is cancelled.
+class Patient final : public GuardedReactor<grpc::ServerUnaryReactor> {
+ public:
+  explicit Patient(std::atomic<int>& started) : started_(started) {}
+
+ private:
+  void OnAdmitted() override { ++started_; }
+  void OnCancelled() override { Finish(grpc::Status::CANCELLED); }
+
+  std::atomic<int>& started_;
+};
+
+// Everyone is alice, pushback has no jitter, and Say costs `cost`.
+struct Custom final : example::Echo::CallbackService {
+  explicit Custom(const TestLimiter& test)
+      : guard(test.limiter, test.api(),
+              [](const auto&) { return Identity{.client = "alice"}; },
+              {.jitter_percent = 0}) {}
+
+  grpc::ServerUnaryReactor* Say(grpc::CallbackServerContext* context,
+                                const Text*, Text*) override {
+    return guard.Start(*context, std::make_unique<Patient>(started), cost);
+  }
+
+  GrpcGuard guard;
+  std::atomic<std::uint64_t> cost = 1;
+  std::atomic<int> started = 0;
+};
+
+TEST(GrpcPushback, IsRoundedUpAndFitsInThirtyTwoBits) {
+  const std::pair<Limit, std::int64_t> cases[] = {
+      {{3, 10s}, 3334}, {{1, 1us}, 1}, {{1, kMaxPer}, 2'147'483'647}};
+  for (const auto& [limit, pushback] : cases) {
+    const TestLimiter test({.caller = {limit}});
+    ASSERT_TRUE(test.Take("alice", static_cast<std::uint64_t>(limit.tokens))
+                    .admitted());
+    Custom service(test);
+    EXPECT_EQ(Loopback(service, /*retry=*/false).Say("").pushback, pushback);
+    EXPECT_EQ(service.started, 0);
+  }
+}
+
+TEST(GrpcPushback, StopsRetriesOfACostThatCanNeverPass) {
+  const TestLimiter test(PerHour(3));
+  Custom service(test);
+  service.cost = 4;
+  EXPECT_EQ(Loopback(service, /*retry=*/true).Say("").pushback, -1);
+  EXPECT_EQ(test.of(PartitionKind::kClient).refused(), 1u);
+}
+
+TEST(GuardedReactor, HoldsThePermitAfterTheMethodReturns) {
+  SurfaceConfig config = PerHour(3);
+  config.max_in_flight = 1;
+  const TestLimiter test(config);
+  Custom service(test);
+  const Loopback client(service, /*retry=*/false);
+  Call call("");
+  std::jthread caller([&] { client.Say(call); });
+  EXPECT_TRUE(Eventually([&] { return service.started == 1; }));
+  EXPECT_EQ(client.Say("").code, StatusCode::RESOURCE_EXHAUSTED);
+  call.context.TryCancel();
+  EXPECT_TRUE(Eventually([&] { return test.statistics().in_flight == 0; }));
+}
+
+TEST(GuardedReactor, NeverBlocksOnASharedStore) {
+  const auto store = std::make_shared<SlowStore>();
+  const TestLimiter test(SharedApi(), {.shared_store = store});
+  Custom service(test);
+  const Loopback client(service, /*retry=*/false);
+  std::jthread caller([&] {
+    const Answer answer = client.Say("");
+    EXPECT_EQ(answer.code, StatusCode::UNAVAILABLE);
+    EXPECT_EQ(answer.pushback, std::nullopt);
+  });
+  store->AwaitRequest()({.reason = Reason::kStoreUnavailable});
+  EXPECT_EQ(service.started, 0);
+}
+
+TEST(GuardedReactor, OutlivesACallCancelledBeforeItsDecision) {
+  const auto store = std::make_shared<SlowStore>();
+  const TestLimiter test(SharedApi(), {.shared_store = store});
+  Custom service(test);
+  const Loopback client(service, /*retry=*/false);
+  Call call("");
+  std::jthread caller([&] { client.Say(call); });
+  auto answer = store->AwaitRequest();
+  call.context.TryCancel();
+  caller.join();
+  // Lets the cancellation reach the server first; either order must work.
+  std::this_thread::sleep_for(20ms);
+  answer({});
+  EXPECT_EQ(test.of(PartitionKind::kClient).admitted, 1u);
+  EXPECT_TRUE(Eventually([&] { return test.statistics().in_flight == 0; }));
+}
+
+}  // namespace
+}  // namespace ration::test
