@@ -1,0 +1,28 @@
+// Which requests belong to which surface. A plain value.
+
+#ifndef RATION_HTTP_ROUTE_H_
+#define RATION_HTTP_ROUTE_H_
+
+#include <cstdint>
+#include <string>
+
+namespace ration {
+
+// Of the routes that cover a request, the longest prefix wins, and then the one
+// that names the method.
+struct HttpRoute {
+  // The start of the percent-decoded path. "/api/" also covers "/api".
+  std::string prefix{};
+  std::string surface{};
+  // Default: every method. "GET" covers HEAD, which GET handlers serve.
+  std::string method{};
+  // Tokens for each request. A refused credential always costs 1.
+  std::uint64_t cost = 1;
+  // Accept a surface that is not configured. Its requests are authenticated but
+  // not limited, until Limiter::Reconfigure adds it.
+  bool optional = false;
+};
+
+}  // namespace ration
+
+#endif  // RATION_HTTP_ROUTE_H_

@@ -1,0 +1,118 @@
+// Not part of the API. Keeps an unread request body from being parsed as the
+// next request.
+//
+// cpp-httplib before 0.40 leaves such a body on the connection, and later
+// versions do on some paths. `Connection: close` does not make it close. A
+// content provider that fails does, so the response is sent through one that
+// reports failure after its last byte.
+
+#ifndef RATION_INTERNAL_HTTPLIB_CLOSE_H_
+#define RATION_INTERNAL_HTTPLIB_CLOSE_H_
+
+#include <httplib.h>
+
+#include <cstddef>
+#include <memory>
+#include <string>
+#include <utility>
+
+namespace ration::internal {
+
+// Hooks are given the server's own, mutable request as const.
+inline httplib::Request& Mutable(const httplib::Request& request) {
+  return const_cast<httplib::Request&>(request);
+}
+
+// Whether the request may have a body that was not read to its end. A template,
+// so that it can ask what this version of cpp-httplib records.
+template <typename Request>
+bool MayHaveUnreadBody(const Request& request) {
+  if constexpr (requires { request.body_consumed_; }) {
+    if (request.body_consumed_) return false;
+  }
+  static const std::string kLength = "Content-Length";
+  static const std::string kTransfer = "Transfer-Encoding";
+  if (request.has_header(kTransfer)) return true;
+  const auto [first, last] = request.headers.equal_range(kLength);
+  for (auto length = first; length != last; ++length) {
+    if (length->second != std::to_string(request.body.size())) return true;
+  }
+  // The size of a decompressed body says nothing of what was read.
+  return !request.body.empty() && request.has_header("Content-Encoding");
+}
+
+// Runs the user's provider, and sets `complete` once all of it is written.
+// `length` is 0 for a stream, which ends with one of the `done` calls.
+template <typename Sink>
+bool Provide(const httplib::ContentProvider& provider, std::size_t offset,
+             std::size_t length, Sink& sink, bool& complete) {
+  std::size_t written = 0;
+  Sink watched;
+  watched.is_writable = sink.is_writable;
+  watched.write = [&](const char* data, std::size_t size) {
+    if (!sink.write(data, size)) return false;
+    written += size;
+    if (length != 0 && written >= length) complete = true;
+    return true;
+  };
+  watched.done = [&] {
+    if (sink.done) sink.done();
+    if (length == 0) complete = true;
+  };
+  if constexpr (requires { sink.done_with_trailer; }) {
+    watched.done_with_trailer = [&](const httplib::Headers& trailer) {
+      sink.done_with_trailer(trailer);
+      complete = true;
+    };
+  }
+  return provider(offset, length, watched);
+}
+
+inline void CloseAfterProvider(httplib::Response& response) {
+  const auto complete = std::make_shared<bool>(false);
+  response.content_provider_ =
+      [complete, provider = std::move(response.content_provider_)](
+          std::size_t offset, std::size_t length, httplib::DataSink& sink) {
+        return Provide(provider, offset, length, sink, *complete) && !*complete;
+      };
+  if (auto& releaser = response.content_provider_resource_releaser_) {
+    releaser = [complete, users = std::move(releaser)](bool) {
+      users(*complete);
+    };
+  }
+}
+
+inline void CloseAfterBody(httplib::Request& request,
+                           httplib::Response& response) {
+  // No provider runs for HEAD, or beside a body. Both are put back for the
+  // user's logger.
+  response.content_length_ = 0;
+  response.is_chunked_content_provider_ = false;
+  response.content_provider_ =
+      [&request, &response, method = std::exchange(request.method, "GET"),
+       body = std::exchange(response.body, {})](
+          std::size_t, std::size_t, httplib::DataSink& sink) mutable {
+        if (method != "HEAD") sink.write(body.data(), body.size());
+        request.method = std::move(method);
+        response.body = std::move(body);
+        return false;
+      };
+}
+
+// Call from the post-routing hook, when the headers are final.
+inline void CloseAfter(const httplib::Request& request,
+                       httplib::Response& response) {
+  response.headers.erase("Keep-Alive");
+  response.headers.erase("Connection");
+  response.set_header("Connection", "close");
+  if (response.content_provider_ && response.body.empty() &&
+      request.method != "HEAD") {
+    CloseAfterProvider(response);
+  } else {
+    CloseAfterBody(Mutable(request), response);
+  }
+}
+
+}  // namespace ration::internal
+
+#endif  // RATION_INTERNAL_HTTPLIB_CLOSE_H_
