@@ -29,6 +29,6 @@ ration_add_library(ration
   PKG_CONFIG_REQUIRES ${pc_modules})
 target_link_libraries(ration
   PUBLIC ${public_abseil} Threads::Threads
-  PRIVATE ${private_abseil})
+  PRIVATE ${private_abseil} ${CMAKE_DL_LIBS})
 # One translation unit: it inlines across files, and compiles several times faster.
 set_target_properties(ration PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)

@@ -14,6 +14,7 @@
 #include <cstdint>
 #include <limits>
 #include <numeric>
+#include <type_traits>
 
 #include "ration/config.h"
 #include "ration/internal/verdict.h"
@@ -25,8 +26,15 @@ using Nanos = std::int64_t;
 
 inline constexpr Nanos kForever = std::numeric_limits<Nanos>::max();
 
-constexpr Ticks Multiply(std::uint64_t a, std::uint64_t b) {
-  return static_cast<Ticks>(a) * static_cast<Ticks>(b);
+// The steps that decide a request can also work in 64 bits, which is several
+// times quicker, for whoever asks by name and has checked NarrowUntil.
+using NarrowTicks = std::int64_t;
+template <typename T>
+using Exactly = std::type_identity_t<T>;
+
+template <typename T>
+constexpr T Multiply(std::uint64_t a, std::uint64_t b) {
+  return static_cast<T>(a) * static_cast<T>(b);
 }
 
 constexpr std::int64_t Saturate(Ticks value) {
@@ -67,15 +75,27 @@ constexpr Limit LimitOf(const Rate& rate) {
           static_cast<std::int64_t>(rate.burst)};
 }
 
-constexpr Ticks TicksAt(const Rate& rate, Nanos time) {
-  return Multiply(static_cast<std::uint64_t>(time), rate.ticks_per_ns);
+template <typename T = Ticks>
+constexpr T TicksAt(const Rate& rate, Nanos time) {
+  return Multiply<T>(static_cast<std::uint64_t>(time), rate.ticks_per_ns);
 }
 
-constexpr Ticks Price(const Rate& rate, std::uint64_t tokens) {
-  return Multiply(tokens, rate.ticks_per_token);
+template <typename T = Ticks>
+constexpr T Price(const Rate& rate, std::uint64_t tokens) {
+  return Multiply<T>(tokens, rate.ticks_per_token);
 }
 
-constexpr Ticks Capacity(const Rate& rate) { return Price(rate, rate.burst); }
+template <typename T = Ticks>
+constexpr T Capacity(const Rate& rate) {
+  return Price<T>(rate, rate.burst);
+}
+
+// The last time at which NarrowTicks hold every figure of a request, given a
+// state that fits and a cost within the burst. Negative if there is none.
+constexpr Nanos NarrowUntil(const Rate& rate) {
+  const Ticks room = std::numeric_limits<NarrowTicks>::max() - Capacity(rate);
+  return room < 0 ? -1 : static_cast<Nanos>(Divide(room, rate.ticks_per_ns));
+}
 
 // How long it takes to gain `ticks`, rounded up; 0 if they are not positive.
 constexpr Nanos TimeToEarn(const Rate& rate, Ticks ticks) {
@@ -89,14 +109,17 @@ constexpr std::int64_t WholeTokens(const Rate& rate, Ticks balance) {
 }
 
 // What the bucket holds at `now`; negative in debt.
-constexpr Ticks BalanceAt(const Rate& rate, Ticks full_at, Nanos now) {
-  return Capacity(rate) - std::max<Ticks>(full_at - TicksAt(rate, now), 0);
+template <typename T = Ticks>
+constexpr T BalanceAt(const Rate& rate, Exactly<T> full_at, Nanos now) {
+  const T ticks = TicksAt<T>(rate, now);
+  return Capacity<T>(rate) - (std::max(full_at, ticks) - ticks);
 }
 
 // The state after spending `cost` at `now`, whether or not it is there.
-constexpr Ticks Spend(const Rate& rate, Ticks full_at, Nanos now,
-                      std::uint64_t cost) {
-  return std::max(full_at, TicksAt(rate, now)) + Price(rate, cost);
+template <typename T = Ticks>
+constexpr T Spend(const Rate& rate, Exactly<T> full_at, Nanos now,
+                  std::uint64_t cost) {
+  return std::max(full_at, TicksAt<T>(rate, now)) + Price<T>(rate, cost);
 }
 
 // The state after `tokens` come back. No state is fuller than full.

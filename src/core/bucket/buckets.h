@@ -35,9 +35,10 @@ inline Refusal Worse(const Refusal& first, const Refusal& second) {
 
 // Whether one bucket that holds `balance` can pay `cost`, after `ahead` tokens
 // that others have a claim to.
-inline Refusal Check(const Rate& rate, Ticks balance, std::uint64_t cost,
-                     std::uint64_t ahead = 0) {
-  const Ticks missing = Price(rate, cost) + Price(rate, ahead) - balance;
+template <typename T = Ticks>
+Refusal Check(const Rate& rate, Exactly<T> balance, std::uint64_t cost,
+              std::uint64_t ahead = 0) {
+  const T missing = Price<T>(rate, cost) + Price<T>(rate, ahead) - balance;
   if (missing <= 0 || cost == 0) [[likely]] {
     return {};
   }

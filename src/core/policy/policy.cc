@@ -108,6 +108,7 @@ Policy::Policy(const SurfaceConfig& config, const Policy* previous,
           !shared;
   plain_rate = usual.rates.front();
   plain_resolution = usual.resolution;
+  plain_narrow_until = NarrowUntil(plain_rate);
 }
 
 std::uint32_t Policy::PlanFor(PartitionKind kind, std::string_view name) const {

@@ -57,6 +57,7 @@ struct Policy {
   bool plain;
   Rate plain_rate;
   Resolution plain_resolution;
+  Nanos plain_narrow_until;
 
   // Flips with each change. Every partition is brought up to date before the
   // next one, so a bit tells whether it runs on `plans` or `previous_rates`.

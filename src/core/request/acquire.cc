@@ -1,4 +1,6 @@
-// The entry points that Limiter::TryAcquire calls, and their fast paths.
+// The entry points that Limiter::TryAcquire calls, and their fast paths. Each
+// path is flattened, and leaves only by a tail call, so that it keeps its
+// values in registers.
 
 #include "core/request/access.h"
 #include "core/request/decide.h"
@@ -7,45 +9,6 @@
 
 namespace ration::internal {
 namespace {
-
-// The common case: a known caller with one bucket and no other limit. The lock
-// is held for two stores, and a refusal writes nothing at all. False if the
-// case is another, or another thread got in between.
-[[gnu::always_inline]] inline bool TryPlain(SurfaceState& surface, Lane& lane,
-                                            const HashedKey& hashed,
-                                            const PartitionKey& key,
-                                            std::uint64_t cost, Verdict& out) {
-  const auto [partition, seen] = surface.roster().store().Find(hashed);
-  if (partition == nullptr) return false;
-  // Both the policy and the time are read after `seen`, so neither is older
-  // than what the partition's last writer saw.
-  const Policy& policy = *lane.policy;
-  if (!surface.policy().IsCurrent(&policy) || !seen.ready(policy.parity)) {
-    return false;
-  }
-  const Ticks full_at = partition->CompactState(seen);
-  const Nanos now = surface.time().Now(policy.plain_resolution);
-
-  const Rate& rate = policy.plain_rate;
-  const Ticks balance = BalanceAt(rate, full_at, now);
-  if (const Refusal refusal = Check(rate, balance, cost)) {
-    if (!partition->Unchanged(seen)) return false;
-    out.balance = balance;
-    SetOutcome(policy, policy.plain_resolution, refusal, cost, 0, out);
-  } else {
-    const Ticks spent = Spend(rate, full_at, now, cost);
-    if (!Partition::FitsCompact(spent) || !partition->TryLock(seen)) {
-      return false;
-    }
-    partition->UnlockCompact(seen, spent);
-    out.balance = balance - Price(rate, cost);
-    SetOutcome(policy, policy.plain_resolution, {}, cost, 0, out);
-  }
-  out.rate = rate;
-  out.holder = {&surface, partition};
-  CountRequest(surface, lane, key.kind(), out);
-  return true;
-}
 
 [[gnu::noinline]] void AcquireAny(const PartitionKey& key, std::uint64_t cost,
                                   Verdict& out) {
@@ -64,9 +27,71 @@ namespace {
   AcquireAny(KeyFor(Access::SurfaceOf(surface), {}, {}), cost, out);
 }
 
+// The common case: a known caller with one bucket and no other limit. The lock
+// is held for two stores, and a refusal writes nothing shared. It leaves any
+// other case, and any race it loses, to AcquireAny.
+[[gnu::always_inline]] inline void AcquirePlain(const PartitionKey& key,
+                                                std::uint64_t cost,
+                                                Verdict& out) {
+  SurfaceState& surface = Access::StateOf(key.surface());
+  const PartitionStore& store = surface.roster().store();
+  const HashedKey hashed = store.Hash(key);
+  Lane* lane = surface.lanes().Own();
+  if (lane == nullptr || lane->policy == nullptr || !lane->policy->plain)
+      [[unlikely]] {
+    return AcquireAny(key, cost, out);
+  }
+  const auto [partition, seen] = store.Find(hashed);
+
+  // The policy is checked and the time read after `seen`, so neither is older
+  // than what the partition's last writer saw.
+  const Policy& policy = *lane->policy;
+  if (partition == nullptr || !surface.policy().IsCurrent(&policy) ||
+      !seen.ready_and_narrow(policy.parity)) [[unlikely]] {
+    return AcquireAny(key, cost, out);
+  }
+  out.holder = {&surface, partition};
+  const Nanos now = surface.time().Now(policy.plain_resolution);
+  const Rate& rate = policy.plain_rate;
+  const auto full_at = static_cast<NarrowTicks>(partition->payload());
+  if (full_at < 0 || now > policy.plain_narrow_until || cost > rate.burst)
+      [[unlikely]] {
+    return AcquireAny(key, cost, out);
+  }
+
+  const NarrowTicks balance = BalanceAt<NarrowTicks>(rate, full_at, now);
+  const auto finish = [&](const Refusal& refusal, NarrowTicks left) {
+    Verdict outcome;
+    SetOutcome(policy, policy.plain_resolution, refusal, cost, 0, outcome);
+    out.rate = rate;
+    out.balance = left;
+    SetOutcome(policy, policy.plain_resolution, refusal, cost, 0, out);
+    CountRequest(*out.holder.surface, *lane, key.kind(), outcome);
+  };
+  if (const Refusal refusal = Check<NarrowTicks>(rate, balance, cost)) {
+    if (!partition->Unchanged(seen)) return AcquireAny(key, cost, out);
+    return finish(refusal, balance);
+  }
+  const NarrowTicks spent = Spend<NarrowTicks>(rate, full_at, now, cost);
+  const NarrowTicks left = balance - Price<NarrowTicks>(rate, cost);
+  if (!partition->TryLock(seen)) [[unlikely]] {
+    return AcquireAny(key, cost, out);
+  }
+  partition->Unlock(seen, static_cast<std::uint64_t>(spent));
+  finish({}, left);
+}
+
+[[gnu::noinline, gnu::flatten]] void AcquireLongName(const PartitionKey& key,
+                                                     std::uint64_t cost,
+                                                     Verdict& out) {
+  if (key.name().size() > kMaxNameBytes) return AcquireAny(key, cost, out);
+  AcquirePlain(key, cost, out);
+}
+
 }  // namespace
 
-void AcquireAnonymous(SurfaceState& surface, std::uint64_t cost, Verdict& out) {
+[[gnu::flatten]] void AcquireAnonymous(SurfaceState& surface,
+                                       std::uint64_t cost, Verdict& out) {
   Lane* lane = surface.lanes().Own();
   if (lane == nullptr || !surface.commons().TryRepeat(*lane, cost, out))
       [[unlikely]] {
@@ -74,15 +99,10 @@ void AcquireAnonymous(SurfaceState& surface, std::uint64_t cost, Verdict& out) {
   }
 }
 
-void AcquireNamed(const PartitionKey& key, std::uint64_t cost, Verdict& out) {
-  SurfaceState& surface = Access::StateOf(key.surface());
-  Lane* lane = surface.lanes().Own();
-  if (lane == nullptr || lane->policy == nullptr || !lane->policy->plain ||
-      key.name().size() > kMaxNameBytes ||
-      !TryPlain(surface, *lane, surface.roster().store().Hash(key), key, cost,
-                out)) {
-    AcquireAny(key, cost, out);
-  }
+[[gnu::flatten]] void AcquireNamed(const PartitionKey& key, std::uint64_t cost,
+                                   Verdict& out) {
+  if (key.name().size() > kShortName) return AcquireLongName(key, cost, out);
+  AcquirePlain(key, cost, out);
 }
 
 }  // namespace ration::internal

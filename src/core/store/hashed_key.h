@@ -19,8 +19,9 @@ const HashSeed& ProcessHashSeed();
 
 // Names are handled as 8-byte words: the first eight bytes, the last eight, and
 // the words between. With the size, these determine the name.
+inline constexpr std::size_t kShortName = 16;
 constexpr std::size_t MiddleWords(std::size_t name_size) {
-  return name_size <= 16 ? 0 : (name_size - 9) / 8;
+  return name_size <= kShortName ? 0 : (name_size - 9) / 8;
 }
 
 // The kind and size of a name in one number, which is never 0.
@@ -34,7 +35,7 @@ constexpr PartitionKind KindOf(NameShape shape) {
   return static_cast<PartitionKind>(shape & 1);
 }
 
-// `Name` has shape(), head(), tail() and middle(i).
+// `Name` has shape(), head(), tail(), middle_words() and middle(i).
 template <typename Name>
 [[gnu::always_inline]] inline std::uint64_t HashName(const HashSeed& seed,
                                                      const Name& name) {
@@ -44,7 +45,7 @@ template <typename Name>
            static_cast<std::uint64_t>(product >> 64);
   };
   std::uint64_t hash = mix(name.head() ^ seed[0], name.tail() ^ seed[1]);
-  const std::size_t words = MiddleWords(SizeOf(name.shape()));
+  const std::size_t words = name.middle_words();
   for (std::size_t i = 0; i < words; i += 2) {
     const std::uint64_t second = i + 1 < words ? name.middle(i + 1) : 0;
     hash = mix(name.middle(i) ^ seed[2], second ^ hash);
@@ -59,7 +60,8 @@ class HashedKey {
   [[gnu::always_inline]] HashedKey(const PartitionKey& key,
                                    const HashSeed& seed)
       : data_(key.name().data()),
-        shape_(ShapeOf(key.kind(), key.name().size())) {
+        shape_(ShapeOf(key.kind(), key.name().size())),
+        middle_words_(MiddleWords(key.name().size())) {
     const std::size_t size = key.name().size();
     if (size >= 8) {
       head_ = Load<std::uint64_t>(0);
@@ -78,6 +80,7 @@ class HashedKey {
   NameShape shape() const { return shape_; }
   std::uint64_t head() const { return head_; }
   std::uint64_t tail() const { return tail_; }
+  std::size_t middle_words() const { return middle_words_; }
   std::uint64_t middle(std::size_t i) const {
     return Load<std::uint64_t>(8 + 8 * i);
   }
@@ -92,6 +95,7 @@ class HashedKey {
 
   const char* data_;
   NameShape shape_;
+  std::size_t middle_words_;
   std::uint64_t head_;
   std::uint64_t tail_;
   std::uint64_t hash_;

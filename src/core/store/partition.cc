@@ -17,7 +17,7 @@ Partition* Partition::Construct(void* memory, std::size_t bytes) {
 Control Partition::Occupy(const HashedKey& key) {
   head_.store(key.head(), kRelease);
   tail_.store(key.tail(), kRelease);
-  for (std::size_t i = 0; i < MiddleWords(SizeOf(key.shape())); ++i) {
+  for (std::size_t i = 0; i < key.middle_words(); ++i) {
     reinterpret_cast<Word*>(this + 1)[i].store(key.middle(i), kRelease);
   }
   return Occupy(key.shape());

@@ -44,6 +44,12 @@ class Control {
     return (bits_ & (kLocked | kExtended | kParity)) == (parity ? kParity : 0);
   }
 
+  // The same, with a state that is all in the payload.
+  bool ready_and_narrow(bool parity) const {
+    return (bits_ & (kLocked | kExtended | kParity | kHighState)) ==
+           (parity ? kParity : 0);
+  }
+
   Control With(std::uint64_t field, std::uint64_t value) const {
     return Control((bits_ & ~field) | value);
   }
@@ -84,8 +90,7 @@ class Partition {
   // The partition was seen to have the shape of `key`, so it has the room.
   bool HasName(const HashedKey& key) const {
     std::uint64_t difference = (head() ^ key.head()) | (tail() ^ key.tail());
-    const std::size_t words = MiddleWords(SizeOf(key.shape()));
-    for (std::size_t i = 0; i < words; ++i) {
+    for (std::size_t i = 0; i < key.middle_words(); ++i) {
       difference |= middle(i) ^ key.middle(i);
     }
     return difference == 0;
@@ -126,6 +131,7 @@ class Partition {
   NameShape shape() const { return control().shape(); }
   std::uint64_t head() const { return head_.load(kAcquire); }
   std::uint64_t tail() const { return tail_.load(kAcquire); }
+  std::size_t middle_words() const { return MiddleWords(SizeOf(shape())); }
   std::uint64_t middle(std::size_t i) const {
     return reinterpret_cast<const Word*>(this + 1)[i].load(kAcquire);
   }

@@ -21,17 +21,17 @@ class Batch {
  public:
   static constexpr std::uint64_t kMostTokens = 0xFFFFFFFF;
 
-  // The tokens left after taking `tokens` and perhaps a permit, if it can.
-  [[gnu::always_inline]] std::optional<std::uint64_t> Take(std::uint64_t tokens,
-                                                           bool permit) {
+  // Takes `tokens` and perhaps a permit. Returns the tokens left, or -1 if it
+  // cannot.
+  [[gnu::always_inline]] std::int64_t Take(std::uint64_t tokens, bool permit) {
     std::uint64_t word = word_.load(kRelaxed);
     const std::uint64_t permits = permit ? kOnePermit : 0;
     if (word < kOpen + permits || (word & kMostTokens) < tokens ||
         !word_.compare_exchange_strong(word, word - permits - tokens,
                                        kAcquireRelease, kRelaxed)) {
-      return std::nullopt;
+      return -1;
     }
-    return (word & kMostTokens) - tokens;
+    return static_cast<std::uint32_t>(word - tokens);
   }
 
   // Fails if the batch is closed.

@@ -66,11 +66,12 @@ class Commons {
     }
     if (now != lane.anonymous_batch.time) return false;
     const Verdict& admission = lane.admission.verdict;
-    const std::optional<std::uint64_t> left = lane.anonymous_batch.Take(
+    const std::int64_t left = lane.anonymous_batch.Take(
         cost, (admission.flags & Verdict::kPermit) != 0);
-    if (!left) return false;
+    if (left < 0) return false;
     out = admission;
-    out.balance = admission.balance + Price(admission.rate, *left);
+    out.balance = admission.balance +
+                  Price(admission.rate, static_cast<std::uint64_t>(left));
     out.charge = cost;
     lane.admission.counter->Increment();
     return true;
@@ -85,7 +86,7 @@ class Commons {
                       Nanos now) {
     Batch& batch = lane.named_batch;
     if (!own && (draw.tokens == 0 || batch.time == now) &&
-        batch.Take(draw.tokens, draw.permits != 0)) {
+        batch.Take(draw.tokens, draw.permits != 0) >= 0) {
       return {};
     }
     return DecideNamedFromBooks(lane, draw, own, now);

@@ -31,9 +31,14 @@ class Counter {
 // One thread's part of a surface's statistics.
 class Counters {
  public:
+  Counter& Admitted(PartitionKind kind) {
+    return outcomes_[0][0][static_cast<std::size_t>(kind)];
+  }
   Counter& For(PartitionKind kind, const Verdict& verdict) {
-    return outcomes_[static_cast<std::size_t>(kind)][static_cast<std::size_t>(
-        verdict.reason)][verdict.flags & Verdict::kShadow];
+    if (verdict.reason == Reason::kNone) return Admitted(kind);
+    return outcomes_[static_cast<std::size_t>(verdict.reason)]
+                    [verdict.flags & Verdict::kShadow]
+                    [static_cast<std::size_t>(kind)];
   }
 
   // Returns how many requests have had this outcome.
@@ -47,13 +52,12 @@ class Counters {
   void AddTo(SurfaceStatistics& statistics) const {
     statistics.store_unavailable += outages_.value();
     statistics.overflow_requests += overflow_.value();
-    for (std::size_t kind = 0; kind < std::size(outcomes_); ++kind) {
+    for (std::size_t kind = 0; kind < std::size(kPartitionKinds); ++kind) {
       Outcomes& sum = statistics.by_kind[kind];
-      const auto& by_reason = outcomes_[kind];
-      sum.admitted += by_reason[0][0].value() + by_reason[0][1].value();
-      for (std::size_t reason = 1; reason < std::size(by_reason); ++reason) {
-        sum.refused_by_reason[reason] += by_reason[reason][0].value();
-        sum.shadowed_by_reason[reason] += by_reason[reason][1].value();
+      sum.admitted += outcomes_[0][0][kind].value();
+      for (std::size_t reason = 1; reason < std::size(kReasons); ++reason) {
+        sum.refused_by_reason[reason] += outcomes_[reason][0][kind].value();
+        sum.shadowed_by_reason[reason] += outcomes_[reason][1][kind].value();
       }
     }
   }
@@ -61,8 +65,8 @@ class Counters {
  private:
   static_assert(Verdict::kShadow == 1 && Reason::kNone == Reason{});
 
-  // By kind, by reason, and by whether in shadow mode.
-  Counter outcomes_[std::size(kPartitionKinds)][std::size(kReasons)][2];
+  // By reason, by whether shadow mode overruled it, and by kind.
+  Counter outcomes_[std::size(kReasons)][2][std::size(kPartitionKinds)];
   Counter overflow_;
   Counter outages_;
 };

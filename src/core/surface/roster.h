@@ -67,7 +67,7 @@ class Roster {
   Partition& overflow() { return overflow_; }
 
   // Forgets a few long-idle identities, if there are any.
-  void Tidy(Lane& lane);
+  [[gnu::noinline]] void Tidy(Lane& lane);
 
   // Opens every client and profile in turn.
   void ForEach(Lane& lane, absl::FunctionRef<void(OpenCaller&)> visit);

@@ -1,5 +1,7 @@
 #include "core/time/time_source.h"
 
+#include <dlfcn.h>
+
 #include <algorithm>
 #include <bit>
 #include <chrono>
@@ -16,11 +18,25 @@ constexpr Nanos kCoarsestStep = 1'000'000;
 // retry time within 10 ms of the true one.
 constexpr Nanos kTickLateness = 1'500'000;
 
+// The C library's wrapper is a tenth of the cost of refusing a stranger. Null
+// where the kernel's function cannot be had by name.
+ReadClock FindKernelEntry() {
+#if defined(__x86_64__) && defined(__GLIBC__)
+  if (void* vdso = dlopen("linux-vdso.so.1", RTLD_LAZY | RTLD_NOLOAD)) {
+    return reinterpret_cast<ReadClock>(dlsym(vdso, "__vdso_clock_gettime"));
+  }
+#endif
+  return nullptr;
+}
+
 }  // namespace
 
 TimeSource::TimeSource(std::shared_ptr<Clock> injected)
     : injected_(std::move(injected)),
-      origin_(injected_ ? injected_->Now().count() : 0) {}
+      origin_(injected_ ? injected_->Now().count() : 0) {
+  static const auto kernel_entry = FindKernelEntry();
+  if (kernel_entry != nullptr) read_clock_.store(kernel_entry, kRelaxed);
+}
 
 Resolution TimeSource::ResolutionFor(Nanos time_to_fill) const {
   if (injected()) return {};

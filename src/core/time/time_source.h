@@ -19,6 +19,8 @@ struct Resolution {
   Nanos margin = 0;  // Added to a wait, to cover how far a reading can lag.
 };
 
+using ReadClock = int (*)(clockid_t, timespec*);
+
 // The limiter's clock. At one resolution it never goes backwards. Thread-safe.
 class TimeSource {
  public:
@@ -36,7 +38,7 @@ class TimeSource {
     }
     return PreciseNow() & -resolution.step;
   }
-  Nanos PreciseNow();
+  [[gnu::noinline]] Nanos PreciseNow();
 
   // Blocks until PreciseNow() reaches `time` or `stop`; may return early.
   void SleepUntil(Nanos time, const std::stop_token& stop);
@@ -47,9 +49,13 @@ class TimeSource {
   }
   static Nanos Read(clockid_t clock) {
     timespec time;
-    clock_gettime(clock, &time);
+    read_clock_.load(std::memory_order_relaxed)(clock, &time);
     return ToNanos(time);
   }
+
+  // clock_gettime, or the kernel's own entry point behind it. Either gives the
+  // same time, so a thread may see either.
+  static inline constinit std::atomic<ReadClock> read_clock_{&clock_gettime};
 
   const std::shared_ptr<Clock> injected_;
   const Nanos origin_;  // The injected clock's reading at the limiter's time 0.
