@@ -44,7 +44,8 @@ absl::Status WithLog(const Arguments& arguments, bool notes, auto read) {
   LogSummary summary;
   {
     LogFile file(arguments.log, progress);
-    LogReader log([&](std::span<char> buffer) { return file.Read(buffer); });
+    LogReader log([&](std::span<char> buffer) { return file.Read(buffer); },
+                  /*read_ahead=*/file.has_size());
     status = read(log);
     summary = log.summary();
   }

@@ -46,7 +46,9 @@ class Replayer {
     InFlight<Permit> permits;
     for (Request request; log.Next(request);) {
       const auto known = numbers_.find(View(request.surface));
-      if (known == numbers_.end()) return log.Reject(Unknown(request.surface));
+      if (known == numbers_.end()) {
+        return LineFault(request.line, Unknown(request.surface));
+      }
       clock_->now = request.time - log.summary().first;
       permits.ReleaseUntil(request.time, [](Permit& p) { p.Release(); });
       const PartitionKey key =
@@ -178,11 +180,11 @@ absl::Status ReplayDecisions(const Config& config, LogReader& log,
   std::string text;
   // A key is printed in characters that JSON need not escape.
   return replayer->Run(
-      log, [&](std::size_t, const Request&, const PartitionKey& key,
+      log, [&](std::size_t, const Request& request, const PartitionKey& key,
                const Decision& decision) {
         text.clear();
         absl::StrAppend(
-            &text, R"({"line":)", log.line(), R"(,"key":")", ToString(key),
+            &text, R"({"line":)", request.line, R"(,"key":")", ToString(key),
             decision.admitted() ? R"(","admitted":true,"reason":")"
                                 : R"(","admitted":false,"reason":")",
             View(ToString(decision.reason())), R"(","retry_after_ns":)");

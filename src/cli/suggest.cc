@@ -97,7 +97,8 @@ absl::Status Measure(LogReader& log, int percent, Surfaces& surfaces) {
     const std::string_view name =
         request.client.empty() ? request.profile : request.client;
     if (std::max(name.size(), request.surface.size()) > kMaxNameBytes) {
-      return log.Reject("no configuration admits a name over 1,024 bytes");
+      return LineFault(request.line,
+                       "no configuration admits a name over 1,024 bytes");
     }
     auto known = surfaces.find(request.surface);
     if (known == surfaces.end()) {
@@ -111,8 +112,10 @@ absl::Status Measure(LogReader& log, int percent, Surfaces& surfaces) {
     Need& need = name.empty() ? traffic.anonymous : traffic.authenticated;
     need.Spend(caller, request);
     if (PercentOf(need.tokens(0), percent) > kMaxTokens) {
-      return log.Reject("with headroom, this needs a limit of over " +
-                        Grouped(kMaxTokens) + " tokens, the most there can be");
+      return LineFault(request.line,
+                       "with headroom, this needs a limit of over " +
+                           Grouped(kMaxTokens) +
+                           " tokens, the most there can be");
     }
 
     in_flight.ReleaseUntil(request.time, [](Caller* c) { --c->in_flight; });

@@ -177,6 +177,20 @@ TEST(LogReader, ReadsALineOfOneMebibyteAndNoMore) {
   EXPECT_EQ(Transcript(line + " \n"), "line 1: longer than 1 MiB");
 }
 
+TEST(LogReader, ReadsTheSameOnASecondThread) {
+  // Batches that fill with requests, and then with names.
+  std::string log;
+  for (int i = 0; i < 34'000; ++i) log += At(std::to_string(i));
+  for (const char c : {'a', 'b', 'c', 'd', 'e'}) {
+    log += With(R"("client":"\t)" + std::string(600'000, c) + '"');
+  }
+  for (const char* ending : {"{", "fault\n"}) {
+    const std::string read = Transcript(log + ending, SIZE_MAX, true);
+    EXPECT_NE(read.rfind(" 34006"), std::string::npos);
+    EXPECT_TRUE(read == Transcript(log + ending));
+  }
+}
+
 TEST(LogReader, RefusesAnEndlessLineEarly) {
   std::size_t given = 0;
   LogReader log([&](std::span<char> buffer) {

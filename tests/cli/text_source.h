@@ -14,8 +14,7 @@
 namespace ration::cli {
 
 // Hands out `text`, which it borrows, at most `step` bytes at a time.
-inline LogReader::Source TextSource(std::string_view text,
-                                    std::size_t step = SIZE_MAX) {
+inline Source TextSource(std::string_view text, std::size_t step = SIZE_MAX) {
   return [=](std::span<char> buffer) mutable {
     const std::size_t size =
         text.copy(buffer.data(), std::min(buffer.size(), step));
@@ -27,8 +26,9 @@ inline LogReader::Source TextSource(std::string_view text,
 // Each request as `time surface/client/profile cost duration;`, then how the
 // log ended unless it was cleanly.
 inline std::string Transcript(std::string_view text,
-                              std::size_t step = SIZE_MAX) {
-  LogReader log(TextSource(text, step));
+                              std::size_t step = SIZE_MAX,
+                              bool read_ahead = false) {
+  LogReader log(TextSource(text, step), read_ahead);
   std::ostringstream out;
   for (Request r; log.Next(r);) {
     out << r.time.count() << ' ' << r.surface << '/' << r.client << '/'

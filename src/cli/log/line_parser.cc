@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 #include <optional>
 
 #include "absl/strings/ascii.h"
@@ -35,12 +36,15 @@ constexpr std::array<std::string_view, kIgnored> kFieldNames = {
     "time", "surface", "client", "profile", "cost", "duration"};
 
 Field FieldNamed(std::string_view key) {
-  return static_cast<Field>(
-      std::find(kFieldNames.begin(), kFieldNames.end(), key) -
-      kFieldNames.begin());
+  // Unrolled, each comparison is with a constant.
+#pragma GCC unroll 8
+  for (std::size_t field = 0; field < kFieldNames.size(); ++field) {
+    if (key == kFieldNames[field]) return static_cast<Field>(field);
+  }
+  return kIgnored;
 }
 
-std::string_view TokenOf(json::value& value) {
+[[gnu::always_inline]] inline std::string_view TokenOf(json::value& value) {
   std::string_view token = value.raw_json_token();
   while (!token.empty() && (token.back() == ' ' || token.back() == '\t' ||
                             token.back() == '\r')) {
@@ -63,14 +67,6 @@ bool HasValidEscapes(std::string_view token) {
   return true;
 }
 
-bool IsJsonNumber(std::string_view token) {
-  const std::string_view digits = token.substr(token.starts_with('-') ? 1 : 0);
-  const bool leading_zero =
-      digits.size() > 1 && digits[0] == '0' &&
-      absl::ascii_isdigit(static_cast<unsigned char>(digits[1]));
-  return !leading_zero && ParseDecimal(token);
-}
-
 std::string Quoted(std::string_view text) {
   constexpr std::size_t kShown = 48;
   return '"' + absl::CHexEscape(std::string(text.substr(0, kShown))) +
@@ -83,6 +79,7 @@ class LineParser::Impl {
  public:
   bool Parse(std::string_view line, Request& request) {
     texts_ = {};
+    escapes_ = line.find('\\') != std::string_view::npos;
     return ReadObject(line) && Convert(request);
   }
 
@@ -103,10 +100,7 @@ class LineParser::Impl {
     for (auto member : object) {
       std::string_view key;
       json::value value;
-      if (!Ok(member.unescaped_key().get(key)) ||
-          !Ok(member.value().get(value))) {
-        return false;
-      }
+      if (!ReadMember(member, key, value)) return false;
       const Field field = FieldNamed(key);
       if (field == kIgnored) {
         if (!Skip(value, 1)) return false;
@@ -120,11 +114,38 @@ class LineParser::Impl {
            Fail("not valid JSON: more text follows the object");
   }
 
+  [[gnu::always_inline]] bool ReadMember(
+      simdjson::simdjson_result<json::field>& member, std::string_view& key,
+      json::value& value) {
+    if (!Ok(member.error())) return false;
+    json::field& field = member.value_unsafe();
+    if (escapes_) {
+      if (!Ok(field.unescaped_key().get(key))) return false;
+    } else {
+      const char* start = field.key().raw();
+      key = {start, std::strchr(start, '"')};
+    }
+    value = field.value();
+    return true;
+  }
+
+  [[gnu::always_inline]] bool ReadString(json::value& value,
+                                         std::string_view token,
+                                         std::string_view& text) {
+    if (escapes_) return Ok(value.get_string().get(text));
+    text = token.substr(1, token.size() - 2);
+    return Consume(value);
+  }
+
+  // Left unread before a colon, a string would be taken for a key and skipped.
+  bool Consume(json::value& string) {
+    return Ok(string.get_raw_json_string().error());
+  }
+
   // A string's content, a number's digits, or nothing for null.
   bool ReadText(json::value& value, Field field) {
     const std::string_view token = TokenOf(value);
-    if (token.starts_with('"'))
-      return Ok(value.get_string().get(texts_[field]));
+    if (token.starts_with('"')) return ReadString(value, token, texts_[field]);
     if (token == "null") return true;
     if (field == kSurface || field == kClient || field == kProfile) {
       return Fail(field, "must be a string or null");
@@ -136,31 +157,32 @@ class LineParser::Impl {
 
   bool Skip(json::value& value, int depth) {
     const std::string_view token = TokenOf(value);
-    if (token != "{" && token != "[") {
-      const bool valid = token.starts_with('"')
-                             ? HasValidEscapes(token)
-                             : token == "null" || token == "true" ||
-                                   token == "false" || IsJsonNumber(token);
-      // simdjson would take a string before a colon for a key, and skip on.
-      return valid ? !token.starts_with('"') ||
-                         Ok(value.get_raw_json_string().error())
-                   : Fail("not valid JSON at " + Quoted(token));
+    if (token.starts_with('"')) {
+      if (!escapes_ || HasValidEscapes(token)) return Consume(value);
+    } else if (token == "{" || token == "[") {
+      return SkipChildren(value, token == "[", depth);
+    } else if (token == "null" || token == "true" || token == "false" ||
+               IsJsonNumber(token)) {
+      return true;
     }
+    return Fail("not valid JSON at " + Quoted(token));
+  }
+
+  bool SkipChildren(json::value& value, bool array, int depth) {
     if (depth == kMaxDepth) {
       return Fail("nested more than " + std::to_string(kMaxDepth) + " deep");
     }
     json::value child;
-    if (token == "[") {
+    if (array) {
       for (auto item : value.get_array()) {
         if (!Ok(item.get(child)) || !Skip(child, depth + 1)) return false;
       }
       return true;
     }
     for (auto member : value.get_object()) {
-      if (!Ok(member.unescaped_key().error()) ||
-          !Ok(member.value().get(child)) || !Skip(child, depth + 1)) {
+      std::string_view key;
+      if (!ReadMember(member, key, child) || !Skip(child, depth + 1))
         return false;
-      }
     }
     return true;
   }
@@ -181,7 +203,7 @@ class LineParser::Impl {
     if (request.surface.empty()) return Fail(kSurface, "is missing");
     if (!texts_[kCost].empty()) {
       const std::optional<Decimal> cost = ParseDecimal(texts_[kCost]);
-      if (!cost || cost->negative || cost->rounded || cost->too_large) {
+      if (!cost || cost->negative || cost->rounded) {
         return BadValue(kCost, "a whole number from 0 to 2^64 - 1");
       }
       request.cost = cost->magnitude;
@@ -230,6 +252,8 @@ class LineParser::Impl {
   json::parser parser_;
   TimeParser times_;
   std::array<std::string_view, kIgnored> texts_;
+  // Without a backslash in the line, strings are used where they lie.
+  bool escapes_ = false;
   std::string fault_;
 };
 

@@ -22,7 +22,10 @@ class LogFile {
   // Erases the bar.
   ~LogFile();
 
-  // A LogReader::Source.
+  // A regular file, which no read waits long for.
+  bool has_size() const { return size_ > 0; }
+
+  // A Source.
   absl::StatusOr<std::size_t> Read(std::span<char> buffer);
 
  private:

@@ -1,86 +1,82 @@
 #include "cli/log/log_reader.h"
 
-#include <algorithm>
-#include <cstring>
+#include <string_view>
 #include <utility>
 
 namespace ration::cli {
 namespace {
 
-constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
-// Small enough to stay in the processor's cache.
-constexpr std::size_t kBlockBytes = 64 << 10;
-constexpr std::size_t kMaxRawLineBytes =
-    kByteOrderMark.size() + kMaxLineBytes + std::size("\r");
+// Enough work to be worth starting a thread for.
+constexpr std::size_t kBatchRequests = 16 << 10;
+constexpr std::size_t kBatchNameBytes = 1 << 20;
+
+// `names` has room, so what it holds does not move.
+void Keep(std::string_view& name, std::vector<char>& names) {
+  const char* kept = names.data() + names.size();
+  names.insert(names.end(), name.begin(), name.end());
+  name = {kept, name.size()};
+}
 
 }  // namespace
 
-LogReader::LogReader(Source source) : source_(std::move(source)) {}
+LogReader::LogReader(Source source, bool read_ahead)
+    : lines_(std::move(source), LineParser::kPadding),
+      read_ahead_(read_ahead) {}
 
 bool LogReader::Next(Request& request) {
-  while (std::optional<std::string_view> text = NextLine()) {
-    // On any line, since logs are often joined end to end.
-    if (text->starts_with(kByteOrderMark)) {
-      text->remove_prefix(kByteOrderMark.size());
+  while (position_ == current_.requests.size()) {
+    if (current_.end) {
+      status_.Update(*current_.end);
+      summary_.cut_off_line = current_.cut_off_line;
+      return false;
     }
-    if (text->ends_with('\r')) text->remove_suffix(1);
-    if (text->size() > kMaxLineBytes) {
-      Reject("longer than 1 MiB").IgnoreError();
-      break;
+    NextBatch();
+  }
+  request = current_.requests[position_++];
+  return PlaceInTime(request);
+}
+
+void LogReader::NextBatch() {
+  position_ = 0;
+  if (filling_.valid()) {
+    filling_.get();
+    std::swap(current_, ahead_);
+  } else {
+    Fill(current_);
+  }
+  if (read_ahead_ && !current_.end) {
+    filling_ = std::async(std::launch::async | std::launch::deferred,
+                          [this] { Fill(ahead_); });
+  }
+}
+
+// Takes a single request unless reading ahead.
+void LogReader::Fill(Batch& batch) {
+  batch.requests.clear();
+  batch.names.clear();
+  if (read_ahead_) batch.names.reserve(kBatchNameBytes + kMaxLineBytes);
+  while (const std::optional<std::string_view> line = lines_.Next()) {
+    Request& request = batch.requests.emplace_back();
+    if (!parser_.Parse(*line, request)) {
+      batch.requests.pop_back();
+      if (lines_.unterminated() && IsCutOff(*line)) {
+        batch.cut_off_line = lines_.number();
+        break;
+      }
+      batch.end = LineFault(lines_.number(), parser_.fault());
+      return;
     }
-    if (!text->starts_with('{')) {
-      text->remove_prefix(
-          std::min(text->find_first_not_of(" \t\r"), text->size()));
-      if (text->empty()) continue;
-    }
-    if (parser_.Parse(*text, request)) return PlaceInTime(request);
-    if (drained_ && IsCutOff(*text)) {
-      summary_.cut_off_line = line_;
-    } else {
-      Reject(parser_.fault()).IgnoreError();
+    request.line = lines_.number();
+    if (!read_ahead_) return;
+    Keep(request.surface, batch.names);
+    Keep(request.client, batch.names);
+    Keep(request.profile, batch.names);
+    if (batch.requests.size() == kBatchRequests ||
+        batch.names.size() >= kBatchNameBytes) {
+      return;
     }
   }
-  return false;
-}
-
-absl::Status LogReader::Reject(const std::string& cause) {
-  status_ = absl::InvalidArgumentError("line " + std::to_string(line_) + ": " +
-                                       cause);
-  return status_;
-}
-
-// Gives only the start of a line that is too long.
-std::optional<std::string_view> LogReader::NextLine() {
-  if (drained_ || !status_.ok()) return std::nullopt;
-  std::size_t newline = std::string_view::npos;
-  do {
-    newline = std::string_view(buffer_.data(), end_).find('\n', searched_);
-    searched_ = end_;
-  } while (newline == std::string_view::npos &&
-           end_ - begin_ <= kMaxRawLineBytes && Refill());
-  if (!status_.ok()) return std::nullopt;
-
-  const std::size_t line_end = std::min(newline, end_);
-  const std::string_view text(buffer_.data() + begin_, line_end - begin_);
-  searched_ = begin_ = line_end + 1;
-  ++line_;
-  return text;
-}
-
-bool LogReader::Refill() {
-  if (begin_ > 0) {
-    std::memmove(buffer_.data(), buffer_.data() + begin_, end_ - begin_);
-    searched_ = end_ -= begin_;
-    begin_ = 0;
-  }
-  buffer_.resize(
-      std::max(buffer_.size(), end_ + kBlockBytes + LineParser::kPadding));
-  const absl::StatusOr<std::size_t> got =
-      source_({buffer_.data() + end_, kBlockBytes});
-  status_ = got.status();
-  end_ += got.value_or(0);
-  drained_ = got.value_or(0) == 0;
-  return !drained_;
+  batch.end = lines_.status();
 }
 
 bool LogReader::PlaceInTime(Request& request) {
@@ -92,7 +88,9 @@ bool LogReader::PlaceInTime(Request& request) {
   std::int64_t span = 0;
   if (__builtin_sub_overflow(request.time.count(), summary_.first.count(),
                              &span)) {
-    return Reject("time is more than 292 years after the first line's").ok();
+    status_ = LineFault(request.line,
+                        "time is more than 292 years after the first line's");
+    return false;
   }
   summary_.last = request.time;
   ++summary_.requests;

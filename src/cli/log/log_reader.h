@@ -6,22 +6,17 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
-#include <functional>
+#include <future>
 #include <optional>
-#include <span>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "absl/status/status.h"
-#include "absl/status/statusor.h"
 #include "cli/log/line_parser.h"
+#include "cli/log/line_reader.h"
 #include "cli/log/request.h"
 
 namespace ration::cli {
-
-// Not counting the line's ending or a byte-order mark.
-inline constexpr std::size_t kMaxLineBytes = std::size_t{1} << 20;
 
 // What has been read so far.
 struct LogSummary {
@@ -34,40 +29,48 @@ struct LogSummary {
   std::chrono::nanoseconds last{};
 };
 
+// For use from one thread.
 class LogReader {
  public:
-  // Fills the start of a buffer and says how much of it; 0 at the end.
-  using Source = std::function<absl::StatusOr<std::size_t>(std::span<char>)>;
-
-  explicit LogReader(Source source);
+  // With `read_ahead`, a second thread reads and parses meanwhile. The
+  // destructor waits for it, so that suits only a source that cannot stall.
+  explicit LogReader(Source source, bool read_ahead = false);
 
   // The next request, whose time never goes back. False at the end of the log
   // or at a fault; status() tells which.
   bool Next(Request& request);
 
-  // Stops reading because of the current line, and returns the new status().
-  absl::Status Reject(const std::string& cause);
-
   const absl::Status& status() const { return status_; }
-  std::uint64_t line() const { return line_; }  // From 1.
   const LogSummary& summary() const { return summary_; }
 
  private:
-  std::optional<std::string_view> NextLine();
-  bool Refill();
+  // Each thread writes its own cache lines.
+  static constexpr std::size_t kApart = 128;
+
+  struct alignas(kApart) Batch {
+    std::vector<Request> requests;
+    std::vector<char> names;  // What `requests` refer to, when reading ahead.
+    // Set if the log ends after `requests`.
+    std::optional<absl::Status> end;
+    std::optional<std::uint64_t> cut_off_line;
+  };
+
+  void NextBatch();
+  void Fill(Batch& batch);
   bool PlaceInTime(Request& request);
 
-  Source source_;
+  // While `filling_` is valid, its thread alone uses these three. Starting it
+  // and waiting for it order every access.
+  Batch ahead_;
+  LineReader lines_;
   LineParser parser_;
-  // [begin_, end_) is unread, and [begin_, searched_) holds no newline.
-  std::vector<char> buffer_;
-  std::size_t begin_ = 0;
-  std::size_t searched_ = 0;
-  std::size_t end_ = 0;
-  bool drained_ = false;  // Nothing follows the current line, not even "\n".
-  std::uint64_t line_ = 0;
+  const bool read_ahead_;
+
+  Batch current_;
+  std::size_t position_ = 0;
   LogSummary summary_;
   absl::Status status_;
+  std::future<void> filling_;  // Last, so that it is waited for first.
 };
 
 }  // namespace ration::cli

@@ -10,6 +10,7 @@ namespace ration::cli {
 
 // One line of a log. The names last until the next line is read.
 struct Request {
+  std::uint64_t line = 0;           // From 1.
   std::chrono::nanoseconds time{};  // Since 1970.
   std::string_view surface;
   std::string_view client;   // Empty for none.

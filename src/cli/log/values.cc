@@ -4,6 +4,9 @@
 #include <cstddef>
 #include <limits>
 
+#include "absl/numeric/int128.h"
+#include "absl/time/time.h"
+
 namespace ration::cli {
 namespace {
 
@@ -39,52 +42,72 @@ std::optional<std::int64_t> TakeExponent(std::string_view& text) {
   return negative ? -exponent : exponent;
 }
 
-void AppendDigit(Decimal& number, char digit) {
-  number.too_large |=
-      __builtin_mul_overflow(number.magnitude, 10U, &number.magnitude) ||
-      __builtin_add_overflow(number.magnitude, digit - '0', &number.magnitude);
+struct Numeral {
+  bool negative = false;
+  std::string_view whole;
+  std::string_view fraction;
+  std::int64_t exponent = 0;
+};
+
+[[gnu::always_inline]] inline bool Split(std::string_view text,
+                                         Numeral& numeral) {
+  numeral.negative = Take(text, '-');
+  numeral.whole = TakeDigits(text);
+  if (Take(text, '.')) {
+    numeral.fraction = TakeDigits(text);
+    if (numeral.fraction.empty()) return false;
+  }
+  if (Take(text, 'e') || Take(text, 'E')) {
+    const std::optional<std::int64_t> exponent = TakeExponent(text);
+    if (!exponent) return false;
+    numeral.exponent = *exponent;
+  }
+  return !numeral.whole.empty() && text.empty();
+}
+
+// False on overflow.
+bool AppendDigit(std::uint64_t& number, char digit) {
+  constexpr std::uint64_t kMax = std::numeric_limits<std::uint64_t>::max();
+  const auto value = static_cast<std::uint64_t>(digit - '0');
+  if (number >= kMax / 10 && number > (kMax - value) / 10) return false;
+  number = number * 10 + value;
+  return true;
 }
 
 }  // namespace
 
-std::optional<Decimal> ParseDecimal(std::string_view text, int shift) {
-  Decimal number = {.negative = Take(text, '-')};
-  const std::string_view whole = TakeDigits(text);
-  if (whole.empty()) return std::nullopt;
-  std::string_view fraction;
-  if (Take(text, '.')) {
-    fraction = TakeDigits(text);
-    if (fraction.empty()) return std::nullopt;
-  }
-  // Digits that stand before the point once it has moved.
-  std::int64_t places = std::ssize(whole) + shift;
-  if (Take(text, 'e') || Take(text, 'E')) {
-    const std::optional<std::int64_t> exponent = TakeExponent(text);
-    if (!exponent) return std::nullopt;
-    places += *exponent;
-  }
-  if (!text.empty()) return std::nullopt;
+bool IsJsonNumber(std::string_view text) {
+  Numeral numeral;
+  return Split(text, numeral) &&
+         (numeral.whole.size() == 1 || numeral.whole.front() != '0');
+}
 
-  for (const std::string_view digits : {whole, fraction}) {
+std::optional<Decimal> ParseDecimal(std::string_view text, int shift) {
+  Numeral numeral;
+  if (!Split(text, numeral)) return std::nullopt;
+  // Digits that stand before the point once it has moved.
+  std::int64_t places = std::ssize(numeral.whole) + numeral.exponent + shift;
+  std::uint64_t magnitude = 0;
+  bool rounded = false;
+  for (const std::string_view digits : {numeral.whole, numeral.fraction}) {
     for (const char digit : digits) {
-      if (places-- > 0) {
-        AppendDigit(number, digit);
-      } else {
-        number.rounded |= digit != '0';
+      if (places-- <= 0) {
+        rounded |= digit != '0';
+      } else if (!AppendDigit(magnitude, digit)) {
+        return std::nullopt;
       }
     }
   }
-  for (; places > 0 && number.magnitude != 0 && !number.too_large; --places) {
-    AppendDigit(number, '0');
+  for (; places > 0 && magnitude != 0; --places) {
+    if (!AppendDigit(magnitude, '0')) return std::nullopt;
   }
-  number.negative &= number.magnitude != 0 || number.rounded;
-  return number;
+  return Decimal{magnitude, numeral.negative && magnitude != 0, rounded};
 }
 
-std::optional<nanoseconds> ParseSeconds(std::string_view text) {
+[[gnu::flatten]] std::optional<nanoseconds> ParseSeconds(
+    std::string_view text) {
   const std::optional<Decimal> number = ParseDecimal(text, 9);
-  if (!number || number->too_large ||
-      number->magnitude > std::numeric_limits<std::int64_t>::max()) {
+  if (!number || number->magnitude > std::numeric_limits<std::int64_t>::max()) {
     return std::nullopt;
   }
   const nanoseconds length(number->magnitude);
@@ -103,34 +126,42 @@ std::optional<nanoseconds> TimeParser::ParseRfc3339(std::string_view text) {
   std::string_view zone = rest;
   if (TakeDigits(zone).size() != 2) return std::nullopt;
   if (Take(zone, '.')) TakeDigits(zone);
+  if (zone.size() >= std::size(" +00:00")) return std::nullopt;
   const std::optional<nanoseconds> seconds =
       ParseSeconds(rest.substr(0, rest.size() - zone.size()));
   if (!seconds || *seconds >= std::chrono::seconds(61) ||
-      zone.size() >= std::size(" +00:00") ||
-      zone.find('\0') != std::string_view::npos) {
+      !MoveTo(minute, zone)) {
     return std::nullopt;
-  }
-
-  minute_.assign(minute).append(zone);
-  if (minute_[10] == ' ' || minute_[10] == 't') minute_[10] = 'T';
-  auto known = minutes_.find(minute_);
-  if (known == minutes_.end()) {
-    absl::Time start;
-    if (!absl::ParseTime("%Y-%m-%dT%H:%M %Ez", minute_, &start, nullptr)) {
-      return std::nullopt;
-    }
-    if (minutes_.size() == kMinutesRemembered) minutes_.clear();
-    known = minutes_.emplace(minute_, start).first;
   }
   // Unix time has no leap second, so the clock stands still during one.
-  const nanoseconds time =
-      absl::ToChronoNanoseconds(known->second - absl::UnixEpoch() +
-                                absl::FromChrono(std::min<nanoseconds>(
-                                    *seconds, std::chrono::minutes(1))));
-  if (time == nanoseconds::min() || time == nanoseconds::max()) {
-    return std::nullopt;
+  const absl::int128 time =
+      absl::int128(minute_start_) * 1'000'000'000 +
+      std::min<nanoseconds>(*seconds, std::chrono::minutes(1)).count();
+  if (time != static_cast<std::int64_t>(time)) return std::nullopt;
+  return nanoseconds(static_cast<std::int64_t>(time));
+}
+
+bool TimeParser::MoveTo(std::string_view minute, std::string_view zone) {
+  if (minute_.size() == minute.size() + zone.size() &&
+      minute_.starts_with(minute) && minute_.ends_with(zone)) {
+    return true;
   }
-  return time;
+  auto known = minutes_.find(minute_.assign(minute).append(zone));
+  if (known == minutes_.end()) {
+    const char* format =
+        minute[10] == ' ' ? "%Y-%m-%d %H:%M %Ez" : "%Y-%m-%d%ET%H:%M %Ez";
+    absl::Time start;
+    // Abseil would stop reading at a zero byte.
+    if (minute_.find('\0') != std::string::npos ||
+        !absl::ParseTime(format, minute_, &start, nullptr)) {
+      minute_.clear();
+      return false;
+    }
+    if (minutes_.size() == kMinutesRemembered) minutes_.clear();
+    known = minutes_.emplace(minute_, absl::ToUnixSeconds(start)).first;
+  }
+  minute_start_ = known->second;
+  return true;
 }
 
 }  // namespace ration::cli

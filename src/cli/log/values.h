@@ -11,7 +11,6 @@
 #include <string_view>
 
 #include "absl/container/flat_hash_map.h"
-#include "absl/time/time.h"
 
 namespace ration::cli {
 
@@ -19,10 +18,12 @@ struct Decimal {
   std::uint64_t magnitude = 0;  // Rounded towards zero.
   bool negative = false;
   bool rounded = false;
-  bool too_large = false;  // If so, `magnitude` means nothing.
 };
 
-// `text`, a number as JSON spells it, times 10^`shift`.
+bool IsJsonNumber(std::string_view text);
+
+// `text`, a JSON number but for any leading zeros, times 10^`shift`.
+// Empty if it is not one, or is too large.
 std::optional<Decimal> ParseDecimal(std::string_view text, int shift = 0);
 
 // A number of seconds. What is finer than a nanosecond is dropped.
@@ -36,10 +37,14 @@ class TimeParser {
  private:
   std::optional<std::chrono::nanoseconds> ParseRfc3339(std::string_view text);
 
+  bool MoveTo(std::string_view minute, std::string_view zone);
+
   // absl::ParseTime takes longer than all the rest of a line, so it is asked
   // once for each minute and zone.
-  absl::flat_hash_map<std::string, absl::Time> minutes_;
+  absl::flat_hash_map<std::string, std::int64_t> minutes_;
+  // The last of them, and its Unix seconds.
   std::string minute_;
+  std::int64_t minute_start_ = 0;
 };
 
 }  // namespace ration::cli
