@@ -9,8 +9,8 @@
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "config/nesting.h"
 #include "config/read_file.h"
+#include "config/screen.h"
 #include "config/toml_reader.h"
 
 namespace ration {
@@ -43,10 +43,8 @@ absl::StatusOr<Config> Parse(std::string_view text, const std::string& origin) {
     return absl::InvalidArgumentError(absl::StrCat(
         origin, "the configuration is over ", kMaxConfigBytes >> 20, " MiB"));
   }
-  if (const auto line = internal::FindDeepNesting(text)) {
-    return Refusal({{*line, absl::StrCat("nested more than ",
-                                         internal::kMaxNesting, " deep")}},
-                   origin);
+  if (const auto fault = internal::Screen(text)) {
+    return Refusal({*fault}, origin);
   }
   internal::FileReading reading = internal::ReadToml(text);
   if (reading.faults.empty()) return std::move(reading.config);

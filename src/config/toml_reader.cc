@@ -1,6 +1,13 @@
 #include "config/toml_reader.h"
 
+// Some bad input, such as "[.", breaks an assertion in toml++ just before the
+// code that reports it. Where toml++ is header-only, neither check nor assume
+// its assertions.
+#pragma push_macro("NDEBUG")
+#undef NDEBUG
+#define TOML_ASSERT(condition) static_assert(true)
 #include <toml++/toml.h>
+#pragma pop_macro("NDEBUG")
 
 #include <algorithm>
 #include <cstdint>
@@ -8,6 +15,7 @@
 #include <optional>
 #include <set>
 #include <span>
+#include <string>
 #include <utility>
 
 #include "absl/strings/ascii.h"

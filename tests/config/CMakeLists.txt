@@ -6,6 +6,7 @@ ration_add_test(config_file_test SOURCES config_file_test.cc
 # Builds <name>.cc, and tests it with a seeded run from the folder `corpus`.
 function(ration_add_reader_fuzzer name runs library)
   ration_add_program(${name} SOURCES ${name}.cc LIBRARIES ${library})
+  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
   target_link_options(${name} PRIVATE -fsanitize=fuzzer)
   # Given as files, since libFuzzer would write its finds into a folder.
   file(GLOB seeds CONFIGURE_DEPENDS corpus/*)
@@ -15,5 +16,5 @@ function(ration_add_reader_fuzzer name runs library)
 endfunction()
 
 if(RATION_BUILD_FUZZERS)
-  ration_add_reader_fuzzer(config_fuzzer 10000 ration::config)
+  ration_add_reader_fuzzer(config_fuzzer 40000 ration::config)
 endif()

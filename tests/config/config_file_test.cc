@@ -133,6 +133,8 @@ TEST(ParseConfig, ReadsAFileSavedOnWindows) {
   };
   EXPECT_EQ(Parsed(windows(kSmallest)), Parsed(kSmallest));
   EXPECT_EQ(Faults(windows(WithPer("5"))), Faults(WithPer("5")));
+  EXPECT_THAT(Faults(kSmallest + "# caf\xE9\n"),
+              ElementsAre(HasSubstr("save the file as UTF-8")));
   EXPECT_THAT(Faults(std::string("\xFF\xFE[\0s\0", 6)),
               ElementsAre(HasSubstr("save the file as UTF-8")));
 }
@@ -177,6 +179,10 @@ TEST(ParseConfig, GivesOneMistakeOneFault) {
       {"surfaces.a.caller = {tokens=1, per='1s', burst=true}", "a boolean"},
       {"surfaces.a.caller = {tokens=1}", "caller.per: is missing; it must"},
       {"surfaces.a.caller = {tokens=1, per=1s}", "durations need quotes"},
+      {"surfaces.a.caller = {tokens=1, per=“1s”}", "curly quote"},
+      {"\n[surfaces.é]", "line 2: only ASCII may stand outside quotes"},
+      {"[.a]", "expected bare key"},
+      {"a = [}]", "line 1: column "},
       {"surfaces.a = 1\nsurfaces.a = 2", "'surfaces.a'"},
   };
   for (const auto& [text, fault] : cases) {
@@ -273,7 +279,7 @@ TEST(ParseConfig, RefusesDeepNestingOfEveryKind) {
 }
 
 TEST(ParseConfig, DoesNotCountStringsOrCommentsAsNesting) {
-  const std::string noise = Repeated(".[{", 50);
+  const std::string noise = Repeated(".[{é", 50);
   EXPECT_THAT(
       Faults(kSmallest + "# it's " + noise + "\nclients.\"\\\"" + noise +
              "\".exempt = true\nclients.'" + noise + "'.exempt = true"),

@@ -20,13 +20,9 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data,
       message.substr(0, 5) != "line ") {
     std::abort();
   }
+  // An '@' would be the end of a password.
   for (const char c : message) {
-    if (c != '\n' && (c < ' ' || c > '~')) std::abort();
-  }
-  // The seed's password, with the rest of its URL, plain or escaped.
-  if (message.find("hunter2@") != message.npos ||
-      message.find("hunter2%40") != message.npos) {
-    std::abort();
+    if (c != '\n' && (c < ' ' || c > '~' || c == '@')) std::abort();
   }
   return 0;
 }

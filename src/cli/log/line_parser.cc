@@ -111,7 +111,7 @@ class LineParser::Impl {
       if (!ReadText(value, field)) return false;
     }
     return document.current_location().error() == simdjson::OUT_OF_BOUNDS ||
-           Fail("not valid JSON: more text follows the object");
+           Fail("not valid JSON: more text follows the object on its line");
   }
 
   [[gnu::always_inline]] bool ReadMember(

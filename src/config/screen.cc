@@ -1,9 +1,20 @@
-#include "config/nesting.h"
+#include "config/screen.h"
 
 #include <algorithm>
+#include <cstddef>
+#include <string>
+#include <utility>
 
 namespace ration::internal {
 namespace {
+
+// The most parts in one key, and the most brackets open at once.
+constexpr int kMaxNesting = 32;
+
+FileFault FaultAfter(std::string_view before, std::string text) {
+  const auto newlines = std::count(before.begin(), before.end(), '\n');
+  return {static_cast<std::size_t>(newlines) + 1, std::move(text)};
+}
 
 // The position of the last byte of the string that opens at `start`. It need
 // only be right for valid strings, since toml++ stops at any other.
@@ -26,7 +37,8 @@ std::size_t EndOfString(std::string_view toml, std::size_t start) {
 
 }  // namespace
 
-std::optional<std::size_t> FindDeepNesting(std::string_view toml) {
+std::optional<FileFault> Screen(std::string_view toml) {
+  if (toml.starts_with("\xEF\xBB\xBF")) toml.remove_prefix(3);
   int brackets = 0;
   int parts = 1;
   for (std::size_t i = 0; i < toml.size(); ++i) {
@@ -55,11 +67,16 @@ std::optional<std::size_t> FindDeepNesting(std::string_view toml) {
         parts = 1;
         break;
       default:
-        break;
+        if (static_cast<unsigned char>(toml[i]) < 0x80) break;
+        return FaultAfter(
+            toml.substr(0, i),
+            "only ASCII may stand outside quotes; look for a curly quote, a "
+            "no-break space or an unquoted name, and save the file as UTF-8");
     }
     if (std::max(brackets, parts) > kMaxNesting) {
-      const std::string_view before = toml.substr(0, i);
-      return 1 + std::count(before.begin(), before.end(), '\n');
+      return FaultAfter(
+          toml.substr(0, i),
+          "nested more than " + std::to_string(kMaxNesting) + " deep");
     }
   }
   return std::nullopt;
