@@ -48,33 +48,43 @@ class ContenderFor final : public Contender {
   }
 
   std::int64_t Run(benchmark::State& state, const Traffic& traffic) override {
+    // The loops hold all they need by value, so that it stays in registers and
+    // they time little but the limiter.
+    Subject* const subject = &subject_;
     const Traffic::Request* const requests = traffic.requests.data();
-    std::size_t next = next_start_.fetch_add(Traffic::kCalls / 3 + 1);
-    const auto draw = [&] { return requests[++next % Traffic::kCalls]; };
+    const std::size_t start = next_start_.fetch_add(Traffic::kCalls / 3 + 1);
+    const auto request = [=](std::size_t call) {
+      return requests[(start + call) % Traffic::kCalls];
+    };
 
     if (scenario_.popularity == Popularity::kNeverAgain) {
       std::string name(traffic.names[0]);
-      std::uint64_t serial = std::uint64_t{next} << 24;
-      return Loop(state, [&] {
-        ++serial;
+      return Loop(state, [=, &name](std::size_t call) {
+        const std::uint64_t serial = (start << 24) + call;
         std::memcpy(&name[name.size() - sizeof serial], &serial, sizeof serial);
-        return subject_.Named(0, name);
+        return subject->Named(0, name);
       });
     }
     if (scenario_.identities > 0) {
-      return Loop(state, [&] {
-        const Traffic::Request request = draw();
-        return subject_.Named(request.surface, traffic.names[request.identity]);
+      const Names::View names = traffic.names.view();
+      if (scenario_.surfaces == 1) {
+        return Loop(state, [=](std::size_t call) {
+          return subject->Named(0, names[request(call).identity]);
+        });
+      }
+      return Loop(state, [=](std::size_t call) {
+        return subject->Named(request(call).surface,
+                              names[request(call).identity]);
       });
     }
     if (scenario_.surfaces > 1 || scenario_.most_cost > 1) {
-      return Loop(state, [&] {
-        const std::size_t surface = draw().surface;
-        const std::uint64_t cost = (next & (scenario_.most_cost - 1)) + 1;
-        return subject_.Anonymous(surface, cost) ? cost : 0;
-      });
+      return Loop(
+          state, [=, most_cost = scenario_.most_cost](std::size_t call) {
+            const std::uint64_t cost = (call & (most_cost - 1)) + 1;
+            return subject->Anonymous(request(call).surface, cost) ? cost : 0;
+          });
     }
-    return Loop(state, [&] { return subject_.Anonymous(0, 1); });
+    return Loop(state, [=](std::size_t) { return subject->Anonymous(0, 1); });
   }
 
   void Flood(const std::atomic<bool>& stop) override {
@@ -86,9 +96,11 @@ class ContenderFor final : public Contender {
  private:
   template <typename MakeCall>
   [[gnu::noinline]] static std::int64_t Loop(benchmark::State& state,
-                                             MakeCall call) {
+                                             const MakeCall& make_call) {
+    const MakeCall call = make_call;
+    std::size_t calls = 0;
     std::int64_t admitted = 0;
-    for (auto _ : state) admitted += static_cast<std::int64_t>(call());
+    for (auto _ : state) admitted += static_cast<std::int64_t>(call(calls++));
     return admitted;
   }
 

@@ -16,9 +16,17 @@ class Names {
  public:
   Names(std::size_t count, std::size_t name_bytes);
 
-  std::string_view operator[](std::size_t i) const {
-    return {&text_[i * name_bytes_], name_bytes_};
-  }
+  struct View {
+    std::string_view operator[](std::size_t i) const {
+      return {text + i * name_bytes, name_bytes};
+    }
+
+    const char* text;
+    std::size_t name_bytes;
+  };
+
+  View view() const { return {text_.data(), name_bytes_}; }
+  std::string_view operator[](std::size_t i) const { return view()[i]; }
 
  private:
   std::size_t name_bytes_;

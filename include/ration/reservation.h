@@ -47,9 +47,10 @@ class MaxWait {
 //   if (std::optional<Decision> decision = reservation.Poll()) Serve(...);
 //   else timer.expires_after(reservation.delay());
 //
-// Its tokens count as spent already. They go back if it is cancelled or
-// destroyed before Poll gives an admission, or if no permit is free at its
-// turn.
+// The tokens of a queued request count as spent already. They go back if it is
+// cancelled or destroyed before Poll admits it, or if no permit is free at its
+// turn. A request that did not have to queue is decided already, and dropping
+// it is like dropping a Decision.
 //
 // Thread safety: use it from one thread at a time, any thread.
 // Lifetime: it does not refer to the key's strings. It may outlive its limiter;

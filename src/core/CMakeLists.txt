@@ -5,8 +5,9 @@ set(sources
   key/partition_key.cc
   time/clock.cc time/time_source.cc
   policy/policy.cc policy/validate.cc
-  store/arena.cc store/hashed_key.cc store/index.cc store/locked_partition.cc
-  store/partition.cc store/partition_pool.cc store/partition_store.cc
+  store/arena.cc store/extension.cc store/hashed_key.cc store/locked_partition.cc
+  store/name_pool.cc store/partition.cc store/partition_store.cc
+  store/segment.cc store/segment_directory.cc store/shard.cc
   surface/books.cc surface/commons.cc surface/lanes.cc surface/roster.cc
   surface/surface_state.cc
   request/acquire.cc request/decide.cc request/depleted.cc request/ledger.cc
@@ -14,7 +15,7 @@ set(sources
   api/decision.cc api/limiter.cc api/reservation.cc api/statistics.cc
   api/surfaces.cc)
 set(public_abseil any_invocable status statusor)
-set(private_abseil flat_hash_map function_ref random_random strings time)
+set(private_abseil flat_hash_map flat_hash_set function_ref random_random strings time)
 
 list(TRANSFORM sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
 set(pc_modules ${public_abseil} ${private_abseil})

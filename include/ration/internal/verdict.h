@@ -14,7 +14,7 @@ class PartitionKey;
 
 namespace ration::internal {
 
-class Partition;
+class Extension;
 class SurfaceState;
 
 // Time and tokens in one exact unit, whose size depends on the Rate.
@@ -30,10 +30,10 @@ struct Rate {
   friend bool operator==(const Rate&, const Rate&) = default;
 };
 
-// A permit's claim. `partition` is null for the anonymous partition.
+// A permit's claim. `extension` is null for the anonymous partition.
 struct Holder {
   SurfaceState* surface;
-  Partition* partition;
+  Extension* extension;
 };
 
 struct Verdict {
@@ -51,8 +51,9 @@ struct Verdict {
   Ticks balance;
   Rate rate;  // That limit, or all zero where none applied.
   Holder holder;
-  std::uint64_t charge;   // Tokens that can still be refunded.
-  std::int64_t retry_ns;  // 0 for no retry time.
+  std::uint64_t charge;       // Tokens that can still be refunded.
+  std::int64_t retry_ns;      // 0 for no retry time.
+  std::uint32_t fingerprint;  // Of a named key, to notice a refund to another.
   Reason reason;
   std::uint8_t limit_index;  // Of the limit that refused, in its list.
   std::uint8_t flags;

@@ -27,10 +27,7 @@ std::uint64_t Outcomes::shadowed() const {
 
 std::uint64_t WorstCaseBytes(const SurfaceConfig& config,
                              std::size_t name_bytes) {
-  const auto extension_bytes = [](std::size_t buckets) {
-    return internal::Extension::Bytes(buckets) +
-           internal::ExtensionHeap::kOverhead;
-  };
+  constexpr auto extension_bytes = internal::ExtensionHeap::BytesFor;
   const auto capped = static_cast<std::uint64_t>(config.max_partitions);
   const std::uint64_t tiers = config.clients.size() + config.profiles.size();
   // Any partition may be extended: waiting once, or a deep debt, is enough.

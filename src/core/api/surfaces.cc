@@ -49,8 +49,11 @@ absl::Status Surfaces::Apply(const Config& config) {
   if (absl::Status status = CheckChange(config); !status.ok()) return status;
 
   for (const auto& [name, wanted] : config.surfaces) {
-    SurfaceConfig& applied = config_.surfaces[name];
-    if (applied == wanted) continue;
+    const auto running = config_.surfaces.find(name);
+    if (running != config_.surfaces.end() && running->second == wanted)
+      continue;
+    // Made first, so that recording the change cannot fail once it is made.
+    auto record = decltype(config_.surfaces){{name, wanted}}.extract(name);
     if (SurfaceState* surface = Find(name)) {
       surface->Reconfigure(wanted);
     } else {
@@ -60,7 +63,8 @@ absl::Status Surfaces::Apply(const Config& config) {
       const std::lock_guard lock(mutex_);
       surfaces_.emplace(name, std::move(added));
     }
-    applied = wanted;
+    config_.surfaces.erase(name);
+    config_.surfaces.insert(std::move(record));
   }
   return absl::OkStatus();
 }

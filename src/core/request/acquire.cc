@@ -29,7 +29,9 @@ namespace {
 
 // The common case: a known caller with one bucket and no other limit. The lock
 // is held for two stores, and a refusal writes nothing shared. It leaves any
-// other case, and any race it loses, to AcquireAny.
+// other case, and any race it loses, to AcquireAny; and a key that `kLookUp`
+// misses to `kOnMiss`.
+template <auto kLookUp, auto kOnMiss>
 [[gnu::always_inline]] inline void AcquirePlain(const PartitionKey& key,
                                                 std::uint64_t cost,
                                                 Verdict& out) {
@@ -41,16 +43,20 @@ namespace {
       [[unlikely]] {
     return AcquireAny(key, cost, out);
   }
-  const auto [partition, seen] = store.Find(hashed);
+  const auto [partition, seen] = (store.*kLookUp)(hashed);
+  if (partition == nullptr) [[unlikely]] {
+    return kOnMiss(key, cost, out);
+  }
 
   // The policy is checked and the time read after `seen`, so neither is older
   // than what the partition's last writer saw.
   const Policy& policy = *lane->policy;
-  if (partition == nullptr || !surface.policy().IsCurrent(&policy) ||
+  if (!surface.policy().IsCurrent(&policy) ||
       !seen.ready_and_narrow(policy.parity)) [[unlikely]] {
     return AcquireAny(key, cost, out);
   }
-  out.holder = {&surface, partition};
+  out.holder = {&surface, nullptr};
+  out.fingerprint = hashed.fingerprint();
   const Nanos now = surface.time().Now(policy.plain_resolution);
   const Rate& rate = policy.plain_rate;
   const auto full_at = static_cast<NarrowTicks>(partition->payload());
@@ -81,11 +87,11 @@ namespace {
   finish({}, left);
 }
 
-[[gnu::noinline, gnu::flatten]] void AcquireLongName(const PartitionKey& key,
-                                                     std::uint64_t cost,
-                                                     Verdict& out) {
+[[gnu::noinline, gnu::flatten]] void AcquireAnyName(const PartitionKey& key,
+                                                    std::uint64_t cost,
+                                                    Verdict& out) {
   if (key.name().size() > kMaxNameBytes) return AcquireAny(key, cost, out);
-  AcquirePlain(key, cost, out);
+  AcquirePlain<&PartitionStore::Find, AcquireAny>(key, cost, out);
 }
 
 }  // namespace
@@ -101,8 +107,8 @@ namespace {
 
 [[gnu::flatten]] void AcquireNamed(const PartitionKey& key, std::uint64_t cost,
                                    Verdict& out) {
-  if (key.name().size() > kShortName) return AcquireLongName(key, cost, out);
-  AcquirePlain(key, cost, out);
+  if (key.name().size() > kShortName) return AcquireAnyName(key, cost, out);
+  AcquirePlain<&PartitionStore::Guess, AcquireAnyName>(key, cost, out);
 }
 
 }  // namespace ration::internal

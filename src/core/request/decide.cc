@@ -17,12 +17,13 @@ namespace {
   Ticks* full_at = caller.partition.full_at();
   if (plan.exempt()) cost = 0;
 
-  Account* account =
-      plan.needs_permit ? &caller.partition.extension()->account : nullptr;
-  Refusal refusal = CheckCaller(
-      plan, rates, full_at, account ? account->in_flight : 0, caller.now, cost);
+  Extension* permits =
+      plan.needs_permit ? caller.partition.extension() : nullptr;
+  Refusal refusal =
+      CheckCaller(plan, rates, full_at, permits ? permits->in_flight() : 0,
+                  caller.now, cost);
   const Draw draw = {false, policy.total.empty() ? 0 : cost,
-                     account != nullptr && !refusal ? 1 : 0};
+                     permits != nullptr && !refusal ? 1 : 0};
   if (draw.tokens != 0 || draw.permits != 0) {
     refusal = surface.commons().DecideNamed(lane, draw, refusal, caller.now);
   }
@@ -30,17 +31,24 @@ namespace {
   unsigned flags = caller.overflow ? Verdict::kOverflow : 0;
   if (!refusal) {
     SpendAll(rates, full_at, caller.now, cost);
-    if (account != nullptr) {
-      ++account->in_flight;
+    if (permits != nullptr) {
+      permits->TakePermit();
       flags |= Verdict::kPermit;
     }
   }
   SetOutcome(policy, plan.resolution, refusal, cost, flags, out);
   SetQuota(rates, full_at, caller.now, refusal, out);
-  out.holder = {&surface, caller.partition.get()};
+  out.holder = {&surface, permits};
+  out.fingerprint = hashed.fingerprint();
 }
 
 }  // namespace
+
+std::uint32_t FingerprintOf(const PartitionKey& key) {
+  return key.kind() == PartitionKind::kAnonymous
+             ? 0
+             : HashedKey(key, ProcessHashSeed()).fingerprint();
+}
 
 Verdict Rejection(SurfaceState& surface, const Policy& policy,
                   PartitionKind kind, Reason reason) {
@@ -66,14 +74,10 @@ void Decide(SurfaceState& surface, Lane& lane, const PartitionKey& key,
 }
 
 void ReleasePermit(Holder holder) noexcept {
-  if (holder.partition != nullptr) {
-    LockedPartition locked;
-    locked.Lock(*holder.partition);
-    --locked.extension()->account.in_flight;
-  }
+  if (holder.extension != nullptr) holder.extension->ReturnPermit();
   // Last, as the surface may not outlive it.
   holder.surface->commons().ReturnPermit(holder.surface->lanes().Own(),
-                                         holder.partition == nullptr);
+                                         holder.extension == nullptr);
 }
 
 }  // namespace ration::internal

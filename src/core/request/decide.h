@@ -17,6 +17,9 @@ namespace ration::internal {
 void Decide(SurfaceState& surface, Lane& lane, const PartitionKey& key,
             std::uint64_t cost, Verdict& out);
 
+// For Verdict::fingerprint. The name is of allowed size.
+std::uint32_t FingerprintOf(const PartitionKey& key);
+
 // A refusal that no bucket had a part in.
 Verdict Rejection(SurfaceState& surface, const Policy& policy,
                   PartitionKind kind, Reason reason);

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <utility>
 
+#include "absl/container/flat_hash_set.h"
 #include "core/request/access.h"
 #include "core/request/quota.h"
 
@@ -53,11 +54,9 @@ std::vector<DepletedIdentity> MostDepleted(SurfaceState& surface,
           return;
         }
         Partition::NameBuffer buffer;
-        const std::string_view name = caller.partition.get()->Name(buffer);
+        candidate.name = caller.partition.get()->Name(buffer);
         candidate.kind = KindOf(caller.partition.get()->shape());
         caller.partition.Unlock();
-
-        candidate.name = name;
         heap.push_back(std::move(candidate));
         std::push_heap(heap.begin(), heap.end(), UsedMore);
         if (heap.size() > count) {
@@ -68,11 +67,13 @@ std::vector<DepletedIdentity> MostDepleted(SurfaceState& surface,
   std::sort_heap(heap.begin(), heap.end(), UsedMore);
 
   std::vector<DepletedIdentity> identities;
-  identities.reserve(heap.size());
+  absl::flat_hash_set<std::string> listed;  // One that moved was met twice.
   for (const Candidate& candidate : heap) {
-    identities.push_back({ToString(RebuildKey(Access::SurfaceOf(surface),
-                                              candidate.kind, candidate.name)),
-                          QuotaOf(candidate.rate, candidate.balance)});
+    std::string key = ToString(
+        RebuildKey(Access::SurfaceOf(surface), candidate.kind, candidate.name));
+    if (!listed.insert(key).second) continue;
+    identities.push_back(
+        {std::move(key), QuotaOf(candidate.rate, candidate.balance)});
   }
   return identities;
 }

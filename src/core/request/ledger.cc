@@ -5,54 +5,59 @@
 
 namespace ration::internal {
 
-Ledger::Ledger(Lane& lane, const PartitionKey& key, IfAbsent if_absent)
+Ledger::Ledger(Lane& lane, const PartitionKey& key, Open open)
     : surface_(Access::StateOf(key.surface())),
       anonymous_(key.kind() == PartitionKind::kAnonymous) {
+  if (anonymous_) {
+    caller_.policy = books().policy.get();
+    caller_.plan = &caller_.policy->anonymous;
+    caller_.now = commons().now();
+    return;
+  }
   Roster& roster = surface_.roster();
-  if (anonymous_) {
-    OpenAnonymous();
-  } else if (if_absent == IfAbsent::kAdd) {
-    roster.Open(lane, roster.store().Hash(key), key, caller_);
-  } else {
-    roster.OpenIfHeld(lane, key, caller_);
+  const HashedKey hashed = roster.store().Hash(key);
+  fingerprint_ = hashed.fingerprint();
+  switch (open) {
+    case Open::kOrAdd:
+      roster.Open(lane, hashed, key, caller_);
+      break;
+    case Open::kIfHeld:
+      roster.OpenIfHeld(lane, hashed, key, caller_);
+      break;
+    case Open::kOverflow:
+      roster.OpenOverflow(lane, caller_);
+      break;
   }
 }
 
-Ledger::Ledger(SurfaceState& surface, Lane& lane, Partition* partition)
-    : surface_(surface), anonymous_(partition == nullptr) {
-  if (anonymous_) {
-    OpenAnonymous();
-  } else {
-    surface_.roster().Reopen(lane, *partition, caller_);
-  }
-}
-
-void Ledger::OpenAnonymous() {
-  caller_.policy = books().policy.get();
-  caller_.plan = &caller_.policy->anonymous;
-  caller_.now = commons().now();
-}
-
-Rates Ledger::rates() const {
-  return partition() != nullptr ? caller_.rates() : plan().rates;
-}
+Rates Ledger::rates() const { return held() ? caller_.rates() : plan().rates; }
 
 Ticks* Ledger::full_at() {
   if (anonymous_) return books().anonymous.data();
-  return partition() != nullptr ? caller_.partition.full_at()
-                                : full_buckets_.data();
+  return held() ? caller_.partition.full_at() : full_buckets_.data();
 }
 
 bool Ledger::Extend() {
-  return partition() == nullptr ||
+  return !held() ||
          caller_.partition.Extend(surface_.roster().store().extensions(),
                                   plan().rates.size());
 }
 
-Account& Ledger::account() {
-  if (anonymous_) return books().anonymous_account;
+WaitList& Ledger::waiters() {
+  if (anonymous_) return books().anonymous_waiters;
   Extension* extension = caller_.partition.extension();
-  return extension != nullptr ? extension->account : no_account_;
+  return extension != nullptr ? extension->waiters : no_waiters_;
+}
+
+std::int64_t Ledger::in_flight() {
+  if (anonymous_) return books().anonymous_in_flight;
+  const Extension* extension = caller_.partition.extension();
+  return extension != nullptr ? extension->in_flight() : 0;
+}
+
+void Ledger::TakePermit() {
+  books().Take({anonymous_, 0, 1}, commons().now());
+  if (!anonymous_) caller_.partition.extension()->TakePermit();
 }
 
 Commons::Exclusive& Ledger::commons() {
@@ -68,7 +73,8 @@ Verdict Ledger::Describe(const Refusal& refusal, std::uint64_t cost,
   Verdict verdict;
   SetOutcome(policy(), plan().resolution, refusal, cost, flags, verdict);
   SetQuota(rates(), full_at(), now(), refusal, verdict);
-  verdict.holder = {&surface_, partition()};
+  verdict.holder = {&surface_, caller_.partition.extension()};
+  verdict.fingerprint = fingerprint_;
   return verdict;
 }
 

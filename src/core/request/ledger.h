@@ -15,17 +15,18 @@ namespace ration::internal {
 // that is rarer than a request: waiting, settling and inspecting.
 class Ledger {
  public:
-  enum class IfAbsent { kAdd, kTreatAsFull };
+  // Which partition a named key leads to.
+  enum class Open {
+    kOrAdd,   // Its own, added if need be, or else the overflow partition.
+    kIfHeld,  // Its own, or else a full stand-in that is not stored.
+    kOverflow,
+  };
 
   // `key` has a name of allowed size.
-  Ledger(Lane& lane, const PartitionKey& key, IfAbsent if_absent);
-  // For a partition that cannot have been forgotten; null is the anonymous one.
-  Ledger(SurfaceState& surface, Lane& lane, Partition* partition);
+  Ledger(Lane& lane, const PartitionKey& key, Open open);
 
-  SurfaceState& surface() const { return surface_; }
   bool anonymous() const { return anonymous_; }
-  // Null for the anonymous partition and for an identity that is not held.
-  Partition* partition() const { return caller_.partition.get(); }
+  bool overflow() const { return caller_.overflow; }
 
   const Policy& policy() const { return *caller_.policy; }
   const Plan& plan() const { return *caller_.plan; }
@@ -33,9 +34,12 @@ class Ledger {
   Rates rates() const;
   Ticks* full_at();
 
-  // Makes room for debt and for a changed account. False if memory ran out.
+  // Makes room for debt, waiters and permits. False if memory ran out.
   [[nodiscard]] bool Extend();
-  Account& account();
+  WaitList& waiters();
+  std::int64_t in_flight();
+  // Extended, if named.
+  void TakePermit();
 
   // Locked on first use, since many callers never need it.
   Commons::Exclusive& commons();
@@ -48,15 +52,16 @@ class Ledger {
   Verdict Describe(const Refusal& refusal, std::uint64_t cost, bool permit);
 
  private:
-  void OpenAnonymous();
+  bool held() const { return caller_.partition.get() != nullptr; }
 
   SurfaceState& surface_;
   const bool anonymous_;
+  std::uint32_t fingerprint_ = 0;
   OpenCaller caller_;
   // Declared after `caller_`, so that it unlocks first.
   std::optional<Commons::Exclusive> commons_;
   // Stand in for what a compact or absent partition does not have.
-  Account no_account_;
+  WaitList no_waiters_;
   BucketStates full_buckets_{};
 };
 

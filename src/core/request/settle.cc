@@ -5,6 +5,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "core/request/access.h"
+#include "core/request/decide.h"
 #include "core/request/ledger.h"
 #include "core/request/shared.h"
 #include "core/request/waiter.h"
@@ -18,14 +19,21 @@ absl::Status CheckName(const PartitionKey& key) {
       absl::StrCat("the name is over ", kMaxNameBytes, " bytes"));
 }
 
+// A check against mistakes. It is the key itself that picks the partition.
+bool DecidedFor(const Verdict& verdict, const PartitionKey& key) {
+  SurfaceState& surface = Access::StateOf(key.surface());
+  return verdict.holder.surface == &surface &&
+         key.name().size() <= kMaxNameBytes &&
+         verdict.fingerprint == FingerprintOf(key);
+}
+
 // Returns `work(Ledger&)`.
 template <typename Work>
 std::invoke_result_t<Work, Ledger&> WithLedger(const PartitionKey& key,
-                                               Ledger::IfAbsent if_absent,
-                                               Work work) {
+                                               Ledger::Open open, Work work) {
   if (absl::Status status = CheckName(key); !status.ok()) return status;
   const Lanes::Lease lane(Access::StateOf(key.surface()).lanes());
-  Ledger ledger(*lane, key, if_absent);
+  Ledger ledger(*lane, key, open);
   return work(ledger);
 }
 
@@ -45,10 +53,7 @@ absl::Status WithStore(const PartitionKey& key, Work work) {
 absl::StatusOr<std::uint64_t> Refund(const PartitionKey& key, Verdict& verdict,
                                      std::uint64_t tokens) {
   if (verdict.charge == 0) return 0;
-  SurfaceState& surface = Access::StateOf(key.surface());
-  if (verdict.holder.surface != &surface ||
-      ((verdict.flags & Verdict::kAnonymous) != 0) !=
-          (key.kind() == PartitionKind::kAnonymous)) {
+  if (!DecidedFor(verdict, key)) {
     return absl::InvalidArgumentError("the decision was made for another key");
   }
   // Settled even if the store fails, since the refund may still have been made.
@@ -61,20 +66,16 @@ absl::StatusOr<std::uint64_t> Refund(const PartitionKey& key, Verdict& verdict,
     return tokens;
   }
   const auto refund = [&](Ledger& ledger) -> absl::StatusOr<std::uint64_t> {
-    // Otherwise the partition was forgotten, and so had filled up by itself.
-    if (ledger.partition() == verdict.holder.partition) {
-      RestoreAll(ledger.rates(), ledger.full_at(), tokens);
-    }
+    RestoreAll(ledger.rates(), ledger.full_at(), tokens);
     if (ledger.draws_on_total()) ledger.books().GiveBack({false, tokens, 0});
     Waiter::MoveUp(ledger);
     return tokens;
   };
-  if ((verdict.flags & Verdict::kOverflow) == 0) {
-    return WithLedger(key, Ledger::IfAbsent::kTreatAsFull, refund);
-  }
-  const Lanes::Lease lane(surface.lanes());
-  Ledger ledger(surface, *lane, verdict.holder.partition);
-  return refund(ledger);
+  return WithLedger(key,
+                    (verdict.flags & Verdict::kOverflow) != 0
+                        ? Ledger::Open::kOverflow
+                        : Ledger::Open::kIfHeld,
+                    refund);
 }
 
 absl::Status Charge(const PartitionKey& key, std::uint64_t tokens) {
@@ -83,7 +84,7 @@ absl::Status Charge(const PartitionKey& key, std::uint64_t tokens) {
       return store.Charge(caller, tokens);
     });
   }
-  return WithLedger(key, Ledger::IfAbsent::kAdd, [&](Ledger& ledger) {
+  return WithLedger(key, Ledger::Open::kOrAdd, [&](Ledger& ledger) {
     constexpr Nanos kDeepestDebt = kMaxFillTime.count();
     BucketStates charged{};
     std::copy_n(ledger.full_at(), ledger.rates().size(), charged.begin());
@@ -109,7 +110,7 @@ absl::Status Charge(const PartitionKey& key, std::uint64_t tokens) {
 absl::Status Reset(const PartitionKey& key) {
   const auto reset = [](Ledger& ledger) {
     const Rates rates = ledger.rates();
-    const std::uint64_t promised = ledger.account().waiters.tokens;
+    const std::uint64_t promised = ledger.waiters().tokens;
     Ticks* full_at = ledger.full_at();
     for (std::size_t i = 0; i < rates.size(); ++i) {
       full_at[i] =
@@ -119,7 +120,7 @@ absl::Status Reset(const PartitionKey& key) {
     return absl::OkStatus();
   };
   // On a shared surface these are the buckets that serve during an outage.
-  absl::Status status = WithLedger(key, Ledger::IfAbsent::kTreatAsFull, reset);
+  absl::Status status = WithLedger(key, Ledger::Open::kIfHeld, reset);
   if (!key.surface().shared()) return status;
   return WithStore(
       key, [](auto& store, auto& caller) { return store.Reset(caller); });
@@ -131,9 +132,10 @@ absl::StatusOr<Balance> Peek(const PartitionKey& key) {
         .tokens = TokensInAll(ledger.rates(), ledger.full_at(), ledger.now()),
         .until_full = std::chrono::nanoseconds(
             TimeUntilAllFull(ledger.rates(), ledger.full_at(), ledger.now())),
-        .in_flight = ledger.account().in_flight,
-        .waiting = ledger.account().waiters.size};
-    if (!ledger.policy().total.empty()) {
+        .in_flight = ledger.in_flight(),
+        .waiting = ledger.waiters().size};
+    if (!ledger.policy().total.empty() &&
+        !ledger.books().policy->total.empty()) {
       const Books& books = ledger.books();
       balance.total_tokens = TokensInAll(
           books.policy->total, books.total.data(), ledger.commons().now());
@@ -141,7 +143,7 @@ absl::StatusOr<Balance> Peek(const PartitionKey& key) {
     return balance;
   };
   absl::StatusOr<Balance> balance =
-      WithLedger(key, Ledger::IfAbsent::kTreatAsFull, peek);
+      WithLedger(key, Ledger::Open::kIfHeld, peek);
   if (!balance.ok() || !key.surface().shared()) return balance;
   balance->total_tokens.reset();
   const absl::Status status = WithStore(key, [&](auto& store, auto& caller) {

@@ -101,6 +101,7 @@ class SharedRequest {
     if (permit_) flags |= Verdict::kPermit;
 
     Verdict verdict{};
+    verdict.fingerprint = FingerprintOf(key);
     verdict.holder = permit_.value_or(Holder{&surface_, nullptr});
     SetOutcome(policy, {}, refusal, cost_, flags, verdict);
     if (answer.quota) {

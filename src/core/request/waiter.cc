@@ -34,7 +34,7 @@ bool QueueIsFull(Ledger& ledger) {
   const Books& books = ledger.books();
   if (ledger.anonymous()) return books.AnonymousQueueIsFull();
   return books.waiting() >= books.policy->max_waiting ||
-         ledger.account().waiters.size >= books.policy->max_waiting_per_caller;
+         ledger.waiters().size >= books.policy->max_waiting_per_caller;
 }
 
 }  // namespace
@@ -54,9 +54,8 @@ Reservation Waiter::Reserve(const PartitionKey& key, Nanos max_wait,
     if (!MayQueue(surface, *lane, max_wait, verdict)) break;
 
     std::unique_ptr<Waiter> waiter(
-        new Waiter(surface, key.kind(), cost,
-                   After(surface.time().PreciseNow(), max_wait)));
-    Ledger ledger(*lane, key, Ledger::IfAbsent::kAdd);
+        new Waiter(key, cost, After(surface.time().PreciseNow(), max_wait)));
+    Ledger ledger(*lane, key, Ledger::Open::kOrAdd);
     const std::optional<Verdict> outcome = waiter->Join(ledger, max_wait);
     if (!outcome) return Access::ReservationOf(std::move(waiter));
     verdict = *outcome;
@@ -67,12 +66,16 @@ Reservation Waiter::Reserve(const PartitionKey& key, Nanos max_wait,
   return Access::ReservationOf(Access::DecisionOf(verdict));
 }
 
-Waiter::Waiter(SurfaceState& surface, PartitionKind kind, std::uint64_t cost,
-               Nanos deadline)
-    : surface_(surface.shared_from_this()),
-      kind_(kind),
+Waiter::Waiter(const PartitionKey& key, std::uint64_t cost, Nanos deadline)
+    : surface_(Access::StateOf(key.surface()).shared_from_this()),
+      kind_(key.kind()),
+      name_(key.name()),
       cost_(cost),
       deadline_(deadline) {}
+
+PartitionKey Waiter::key() const {
+  return RebuildKey(Access::SurfaceOf(*surface_), kind_, name_);
+}
 
 Waiter::~Waiter() {
   if (queued_) Cancel();
@@ -86,7 +89,10 @@ std::optional<Verdict> Waiter::Join(Ledger& ledger, Nanos max_wait) {
       CheckAll(ledger.rates(), ledger.full_at(), ledger.now(), cost_);
   const Refusal total = books.CheckTotal(ledger.anonymous(), cost_, books_now);
   Refusal refusal = Worse(own, total);
-  if (!refusal || refusal.wait > max_wait) {
+  const Nanos own_turn = After(ledger.now(), own.wait);
+  const Nanos total_turn = After(books_now, total.wait);
+  if (!refusal || refusal.wait > max_wait ||
+      std::max(own_turn, total_turn) > deadline_) {
     return ledger.Describe(refusal, 0, false);
   }
   if (QueueIsFull(ledger) || !ledger.Extend()) {
@@ -95,21 +101,21 @@ std::optional<Verdict> Waiter::Join(Ledger& ledger, Nanos max_wait) {
   }
 
   queued_ = true;
-  partition_ = ledger.partition();
+  if (ledger.overflow()) open_ = Ledger::Open::kOverflow;
   margin_ = ledger.plan().resolution.margin;
   owes_total_ = total.by_share || (ledger.anonymous() && books.owing.size > 0);
   SpendAll(ledger.rates(), ledger.full_at(), ledger.now(), cost_);
   if (!owes_total_) books.Take({false, cost_, 0}, books_now);
-  Append(ledger.account().waiters, &Waiter::in_caller_);
+  Append(ledger.waiters(), &Waiter::in_caller_);
   Append(owes_total_ ? books.owing : books.paid, &Waiter::in_surface_);
-  SetTurns(After(ledger.now(), own.wait), After(books_now, total.wait));
+  SetTurns(own_turn, total_turn);
   return std::nullopt;
 }
 
 std::optional<Verdict> Waiter::Poll() {
   if (time().PreciseNow() < due()) return std::nullopt;
   const Lanes::Lease lane(surface_->lanes());
-  Ledger ledger(*surface_, *lane, partition_);
+  Ledger ledger(*lane, key(), open_);
   const std::optional<Verdict> verdict = TakeTurn(ledger);
   if (verdict) lane->counters.Count(kind_, *verdict);
   return verdict;
@@ -129,7 +135,7 @@ Verdict Waiter::Await(const std::stop_token& stop) {
 
 Verdict Waiter::Cancel() {
   const Lanes::Lease lane(surface_->lanes());
-  Ledger ledger(*surface_, *lane, partition_);
+  Ledger ledger(*lane, key(), open_);
   const Verdict verdict = Leave(ledger, {.reason = Reason::kCancelled});
   lane->counters.Count(kind_, verdict);
   return verdict;
@@ -158,8 +164,8 @@ std::optional<Verdict> Waiter::TakeTurn(Ledger& ledger) {
 
   Refusal refusal;
   if (ledger.plan().needs_permit) {
-    refusal = Worse(CheckCaller(ledger.plan(), {}, nullptr,
-                                ledger.account().in_flight, ledger.now(), 0),
+    refusal = Worse(CheckCaller(ledger.plan(), {}, nullptr, ledger.in_flight(),
+                                ledger.now(), 0),
                     commons.books().CheckPermit(ledger.anonymous()));
   }
   return Leave(ledger, refusal);
@@ -168,12 +174,11 @@ std::optional<Verdict> Waiter::TakeTurn(Ledger& ledger) {
 Verdict Waiter::Leave(Ledger& ledger, const Refusal& refusal) {
   Books& books = ledger.books();
   queued_ = false;
-  Remove(ledger.account().waiters, &Waiter::in_caller_);
+  Remove(ledger.waiters(), &Waiter::in_caller_);
   Remove(owes_total_ ? books.owing : books.paid, &Waiter::in_surface_);
   const bool permit = !refusal && ledger.plan().needs_permit;
   if (permit) {
-    ++books.in_flight;
-    ++ledger.account().in_flight;
+    ledger.TakePermit();
   } else if (refusal) {
     RestoreAll(ledger.rates(), ledger.full_at(), cost_);
     if (!owes_total_) books.GiveBack({false, cost_, 0});
@@ -204,7 +209,7 @@ Refusal Waiter::CollectOwed(Commons::Exclusive& commons) {
 }
 
 void Waiter::MoveUp(Ledger& ledger) {
-  const WaitList& own = ledger.account().waiters;
+  const WaitList& own = ledger.waiters();
   if (own.first == nullptr && !ledger.draws_on_total()) return;
   Commons::Exclusive& commons = ledger.commons();
   Books& books = commons.books();

@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 #include <stop_token>
+#include <string>
 
 #include "core/base/sync.h"
 #include "core/request/ledger.h"
@@ -58,8 +59,9 @@ class Waiter {
     Waiter* next = nullptr;
   };
 
-  Waiter(SurfaceState& surface, PartitionKind kind, std::uint64_t cost,
-         Nanos deadline);
+  Waiter(const PartitionKey& key, std::uint64_t cost, Nanos deadline);
+
+  PartitionKey key() const;
 
   // Nothing if it has joined; a verdict that admits if it need not wait.
   std::optional<Verdict> Join(Ledger& ledger, Nanos max_wait);
@@ -76,9 +78,10 @@ class Waiter {
 
   const std::shared_ptr<SurfaceState> surface_;
   const PartitionKind kind_;
+  const std::string name_;
   const std::uint64_t cost_;
   const Nanos deadline_;
-  Partition* partition_ = nullptr;
+  Ledger::Open open_ = Ledger::Open::kIfHeld;
   bool queued_ = false;  // For its owner alone.
 
   Nanos margin_ = 0;

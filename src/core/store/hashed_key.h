@@ -12,17 +12,13 @@ namespace ration::internal {
 
 // Secret, so that people who choose their own names cannot make them collide.
 // absl::Hash does not serve: its multipliers are public constants.
-using HashSeed = std::array<std::uint64_t, 5>;
+using HashSeed = std::array<std::uint64_t, 4>;
 
 // Drawn once from the system's entropy.
 const HashSeed& ProcessHashSeed();
 
-// Names are handled as 8-byte words: the first eight bytes, the last eight, and
-// the words between. With the size, these determine the name.
+// A name up to this long is determined by its size and two words.
 inline constexpr std::size_t kShortName = 16;
-constexpr std::size_t MiddleWords(std::size_t name_size) {
-  return name_size <= kShortName ? 0 : (name_size - 9) / 8;
-}
 
 // The kind and size of a name in one number, which is never 0.
 using NameShape = std::uint32_t;
@@ -35,22 +31,18 @@ constexpr PartitionKind KindOf(NameShape shape) {
   return static_cast<PartitionKind>(shape & 1);
 }
 
-// `Name` has shape(), head(), tail(), middle_words() and middle(i).
-template <typename Name>
-[[gnu::always_inline]] inline std::uint64_t HashName(const HashSeed& seed,
-                                                     const Name& name) {
-  const auto mix = [](std::uint64_t a, std::uint64_t b) {
-    __extension__ const auto product = static_cast<unsigned __int128>(a) * b;
-    return static_cast<std::uint64_t>(product) ^
-           static_cast<std::uint64_t>(product >> 64);
-  };
-  std::uint64_t hash = mix(name.head() ^ seed[0], name.tail() ^ seed[1]);
-  const std::size_t words = name.middle_words();
-  for (std::size_t i = 0; i < words; i += 2) {
-    const std::uint64_t second = i + 1 < words ? name.middle(i + 1) : 0;
-    hash = mix(name.middle(i) ^ seed[2], second ^ hash);
-  }
-  return mix(hash ^ seed[3], name.shape() ^ seed[4]);
+// A longer name is read as 8-byte words, of which the last may overlap.
+constexpr std::size_t WordsIn(std::size_t size) { return (size + 7) / 8; }
+
+constexpr std::uint64_t Mix(std::uint64_t a, std::uint64_t b) {
+  __extension__ const auto product = static_cast<unsigned __int128>(a) * b;
+  return static_cast<std::uint64_t>(product) ^
+         static_cast<std::uint64_t>(product >> 64);
+}
+
+constexpr std::uint64_t HashWords(const HashSeed& seed, NameShape shape,
+                                  std::uint64_t head, std::uint64_t tail) {
+  return Mix(Mix(head ^ seed[0], tail ^ seed[1]) ^ seed[2], shape ^ seed[3]);
 }
 
 // A client's or profile's key, ready for the store. It can be made only from a
@@ -60,30 +52,44 @@ class HashedKey {
   [[gnu::always_inline]] HashedKey(const PartitionKey& key,
                                    const HashSeed& seed)
       : data_(key.name().data()),
-        shape_(ShapeOf(key.kind(), key.name().size())),
-        middle_words_(MiddleWords(key.name().size())) {
-    const std::size_t size = key.name().size();
-    if (size >= 8) {
+        size_(key.name().size()),
+        shape_(ShapeOf(key.kind(), size_)) {
+    if (is_long()) {
+      std::uint64_t chain = seed[1];
+      for (std::size_t i = 0; i + 16 < size_; i += 16) {
+        chain = Mix(Load<std::uint64_t>(i) ^ seed[0],
+                    Load<std::uint64_t>(i + 8) ^ chain);
+      }
+      head_ = Load<std::uint64_t>(size_ - 16);
+      tail_ = Load<std::uint64_t>(size_ - 8) ^ chain;
+    } else if (size_ >= 8) [[likely]] {
       head_ = Load<std::uint64_t>(0);
-      tail_ = Load<std::uint64_t>(size - 8);
-    } else if (size >= 4) {
+      tail_ = Load<std::uint64_t>(size_ - 8);
+    } else if (size_ >= 4) {
       head_ = Load<std::uint32_t>(0);
-      tail_ = Load<std::uint32_t>(size - 4);
+      tail_ = Load<std::uint32_t>(size_ - 4);
     } else {
-      head_ = Load<std::uint8_t>(0) | Load<std::uint8_t>(size / 2) << 8;
-      tail_ = Load<std::uint8_t>(size - 1);
+      head_ = Load<std::uint8_t>(0) | Load<std::uint8_t>(size_ / 2) << 8;
+      tail_ = Load<std::uint8_t>(size_ - 1);
     }
-    hash_ = HashName(seed, *this);
+    hash_ = HashWords(seed, shape_, head_, tail_);
   }
 
   std::uint64_t hash() const { return hash_; }
+  std::uint32_t fingerprint() const {
+    return static_cast<std::uint32_t>(hash_);
+  }
   NameShape shape() const { return shape_; }
+  bool is_long() const { return size_ > kShortName; }
+
+  // Of a short name.
   std::uint64_t head() const { return head_; }
   std::uint64_t tail() const { return tail_; }
-  std::size_t middle_words() const { return middle_words_; }
-  std::uint64_t middle(std::size_t i) const {
-    return Load<std::uint64_t>(8 + 8 * i);
-  }
+
+  // Of a long name: words() - 1 whole words, then the last eight bytes.
+  std::size_t words() const { return WordsIn(size_); }
+  std::uint64_t word(std::size_t i) const { return Load<std::uint64_t>(8 * i); }
+  std::uint64_t last_word() const { return Load<std::uint64_t>(size_ - 8); }
 
  private:
   template <typename Word>
@@ -94,8 +100,8 @@ class HashedKey {
   }
 
   const char* data_;
+  std::size_t size_;
   NameShape shape_;
-  std::size_t middle_words_;
   std::uint64_t head_;
   std::uint64_t tail_;
   std::uint64_t hash_;

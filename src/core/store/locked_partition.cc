@@ -1,20 +1,14 @@
 #include "core/store/locked_partition.h"
 
-#include <algorithm>
 #include <utility>
 
 namespace ration::internal {
 
-bool LockedPartition::Reallocate(ExtensionHeap& heap, std::size_t count) {
-  Extension* larger = heap.New(std::max(count, buckets()));
-  if (larger == nullptr) return false;
-  std::copy_n(full_at(), buckets(), larger->full_at());
-  if (extension_ != nullptr) {
-    larger->account = extension_->account;
-    larger->plan = extension_->plan;
-    heap.Delete(extension_);
-  }
-  extension_ = larger;
+bool LockedPartition::Enlarge(ExtensionHeap& heap, std::size_t count) {
+  if (extension_ != nullptr) return heap.AddBuckets(*extension_, count);
+  extension_ = heap.New(count);
+  if (extension_ == nullptr) return false;
+  *extension_->full_at() = compact_;
   return true;
 }
 

@@ -1,6 +1,7 @@
 #ifndef RATION_CORE_STORE_LOCKED_PARTITION_H_
 #define RATION_CORE_STORE_LOCKED_PARTITION_H_
 
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 
@@ -50,13 +51,24 @@ class LockedPartition {
     }
   }
 
-  // Gives a free partition to `key`, and locks it. `extension` may be null.
-  void Occupy(Partition& partition, const HashedKey& key,
+  // Gives a free partition an identity, and locks it. `extension` may be null.
+  void Occupy(Partition& partition, NameShape shape, Partition::NameWords name,
               Extension* extension) {
     partition_ = &partition;
-    control_ = partition.Occupy(key);
+    control_ = partition.Occupy(shape, name);
     extension_ = extension;
     compact_ = 0;
+  }
+
+  // Moves the identity to a free partition, whose lock this then holds.
+  void MoveTo(Partition& destination) {
+    const bool kept_parity = parity();
+    const Control moved =
+        destination.Occupy(control_.shape(), partition_->name_words());
+    Vacate();
+    partition_ = &destination;
+    control_ = moved;
+    set_parity(kept_parity);
   }
 
   void Unlock() {
@@ -68,13 +80,15 @@ class LockedPartition {
                          reinterpret_cast<std::uintptr_t>(extension_));
     }
     partition_ = nullptr;
+    extension_ = nullptr;
   }
 
-  // Makes the partition free, with `next_free` as its payload, and unlocks it.
-  void Free(ExtensionHeap& heap, Ref next_free) {
+  // Makes the partition free, and so unlocks it.
+  void Free(ExtensionHeap& heap) {
     if (extension_ != nullptr) heap.Delete(extension_);
-    partition_->Unlock(control_.With(Control::kOneVersion - 1, 0), next_free);
+    Vacate();
     partition_ = nullptr;
+    extension_ = nullptr;
   }
 
   bool parity() const { return control_.parity(); }
@@ -85,16 +99,16 @@ class LockedPartition {
   // A compact partition has one bucket, whose state must stay within
   // Partition::FitsCompact, plan 0 and nothing outstanding.
   Extension* extension() const { return extension_; }
-  std::size_t buckets() const { return extension_ ? extension_->buckets : 1; }
+  std::size_t buckets() const { return extension_ ? extension_->buckets() : 1; }
   Ticks* full_at() { return extension_ ? extension_->full_at() : &compact_; }
   std::uint32_t plan() const { return extension_ ? extension_->plan : 0; }
-  bool idle() const { return !extension_ || extension_->account.idle(); }
+  bool idle() const { return !extension_ || extension_->idle(); }
 
   // Makes it extended, with at least `count` buckets; added ones are full.
   // Changes nothing if memory ran out.
   [[nodiscard]] bool Extend(ExtensionHeap& heap, std::size_t count) {
-    return (extension_ != nullptr && extension_->buckets >= count) ||
-           Reallocate(heap, count);
+    return (extension_ != nullptr && extension_->buckets() >= count) ||
+           Enlarge(heap, count);
   }
 
   // Makes it compact if its first bucket is all there is to keep.
@@ -102,11 +116,13 @@ class LockedPartition {
 
  private:
   static Extension* ToExtension(std::uint64_t payload) {
-    // NOLINTNEXTLINE(performance-no-int-to-ptr): the word has several uses.
-    return reinterpret_cast<Extension*>(payload);
+    return std::bit_cast<Extension*>(payload);
   }
 
-  bool Reallocate(ExtensionHeap& heap, std::size_t count);
+  void Vacate() {
+    partition_->Unlock(control_.With(Control::kOneVersion - 1, 0), 0);
+  }
+  bool Enlarge(ExtensionHeap& heap, std::size_t count);
 
   Partition* partition_ = nullptr;
   Extension* extension_ = nullptr;

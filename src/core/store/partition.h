@@ -4,13 +4,14 @@
 #define RATION_CORE_STORE_PARTITION_H_
 
 #include <array>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <string_view>
 
 #include "core/base/sync.h"
-#include "core/store/arena.h"
 #include "core/store/hashed_key.h"
+#include "core/store/name_pool.h"
 #include "ration/internal/verdict.h"
 
 namespace ration::internal {
@@ -58,12 +59,13 @@ class Control {
   std::uint64_t bits_ = 0;
 };
 
-// 32 bytes, then the middle of a name longer than 16. A compact partition holds
-// the 80-bit state of one bucket itself; an extended one points to the rest.
+// One slot of the table. A compact partition holds the 80-bit state of one
+// bucket itself, and an extended one points to an Extension.
 //
 // Invariants:
-// - Its address and size never change. It is free or holds one name, and moves
-//   between the two only under its shard's mutex.
+// - It is free or holds one identity, and changes between the two only under
+//   its shard's mutex. An identity may move to another slot, with its lock
+//   held.
 // - Only the holder of its lock changes one that is not free, and unlocking
 //   raises the version. Nobody locks a free one.
 // - So a reader may read it without the lock, and trust what it read if
@@ -76,22 +78,41 @@ class Partition {
  public:
   using NameBuffer = std::array<char, kMaxNameBytes>;
 
+  // A short name itself; or where a long one is, and its hash.
+  struct NameWords {
+    std::uint64_t head;
+    std::uint64_t tail;
+  };
+
   static constexpr Ticks kLargestCompactState = (Ticks{1} << 80) - 1;
   static constexpr bool FitsCompact(Ticks state) {
     return state <= kLargestCompactState;
   }
 
-  // A free partition at `memory`, which has `bytes` of room.
-  static Partition* Construct(void* memory, std::size_t bytes);
-
   Control control() const { return Control(control_.load(kAcquire)); }
   bool Unchanged(Control seen) const { return control().bits() == seen.bits(); }
 
-  // The partition was seen to have the shape of `key`, so it has the room.
-  bool HasName(const HashedKey& key) const {
-    std::uint64_t difference = (head() ^ key.head()) | (tail() ^ key.tail());
-    for (std::size_t i = 0; i < key.middle_words(); ++i) {
-      difference |= middle(i) ^ key.middle(i);
+  // Whether it held `key` when its control was `seen`, which this reads.
+  [[gnu::always_inline]] bool Holds(const HashedKey& key, Control& seen) const {
+    const Word* name = nullptr;
+    do {
+      seen = control();
+      const NameWords words = name_words();
+      if (seen.shape() != key.shape()) [[unlikely]] {
+        return false;
+      }
+      if (!key.is_long()) {
+        return ((words.head ^ key.head()) | (words.tail ^ key.tail())) == 0;
+      }
+      if (words.tail != key.hash()) return false;
+      name = std::bit_cast<const Word*>(words.head);
+      // A later occupant's word need not be a pointer at all.
+    } while (!Unchanged(seen));
+
+    const std::size_t last = key.words() - 1;
+    std::uint64_t difference = name[last].load(kAcquire) ^ key.last_word();
+    for (std::size_t i = 0; i < last; ++i) {
+      difference |= name[i].load(kAcquire) ^ key.word(i);
     }
     return difference == 0;
   }
@@ -120,33 +141,43 @@ class Partition {
            static_cast<std::uint64_t>(state));
   }
 
-  // Gives a free partition the name of `key`, and locks it.
-  // Returns its control without the lock bit.
-  Control Occupy(const HashedKey& key);
-  // The same for a partition outside any index, whose name nobody reads.
-  Control Occupy(NameShape shape);
-
-  // The rest need the partition's lock or its shard's mutex.
-  std::string_view Name(NameBuffer& buffer) const;
-  NameShape shape() const { return control().shape(); }
-  std::uint64_t head() const { return head_.load(kAcquire); }
-  std::uint64_t tail() const { return tail_.load(kAcquire); }
-  std::size_t middle_words() const { return MiddleWords(SizeOf(shape())); }
-  std::uint64_t middle(std::size_t i) const {
-    return reinterpret_cast<const Word*>(this + 1)[i].load(kAcquire);
+  // Gives a free partition a name, and locks it. Returns its control without
+  // the lock bit.
+  Control Occupy(NameShape shape, NameWords name) {
+    head_.store(name.head, kRelease);
+    tail_.store(name.tail, kRelease);
+    const Control occupied = control().With(
+        Control::kOneVersion - 1, std::uint64_t{shape} << Control::kShapeShift);
+    control_.store(occupied.bits() | Control::kLocked, kRelease);
+    return occupied;
   }
 
- private:
-  using Word = Atomic<std::uint64_t>;
+  // The rest need the partition's lock or its shard's mutex.
+  NameShape shape() const { return control().shape(); }
+  NameWords name_words() const {
+    return {head_.load(kAcquire), tail_.load(kAcquire)};
+  }
+  // Null for a short name.
+  Word* long_name() const {
+    return SizeOf(shape()) > kShortName
+               ? std::bit_cast<Word*>(name_words().head)
+               : nullptr;
+  }
+  std::uint64_t Hash(const HashSeed& seed) const {
+    const auto [head, tail] = name_words();
+    return SizeOf(shape()) > kShortName ? tail
+                                        : HashWords(seed, shape(), head, tail);
+  }
+  std::string_view Name(NameBuffer& buffer) const;
 
+ private:
   Word control_{0};
-  // The low 64 bits of the state, the Extension, or the next free partition.
-  Word payload_{0};
+  Word payload_{0};  // The low 64 bits of the state, or the Extension.
   Word head_{0};
   Word tail_{0};
 };
 
-static_assert(sizeof(Partition) == Arena::kUnit);
+static_assert(sizeof(Partition) == 32);
 
 }  // namespace ration::internal
 

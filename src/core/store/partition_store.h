@@ -1,20 +1,14 @@
 #ifndef RATION_CORE_STORE_PARTITION_STORE_H_
 #define RATION_CORE_STORE_PARTITION_STORE_H_
 
-#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
-#include <mutex>
 
 #include "absl/functional/function_ref.h"
-#include "core/base/sync.h"
-#include "core/store/arena.h"
-#include "core/store/extension.h"
 #include "core/store/hashed_key.h"
-#include "core/store/index.h"
 #include "core/store/locked_partition.h"
-#include "core/store/partition_pool.h"
+#include "core/store/shard.h"
 #include "ration/partition_key.h"
 
 namespace ration::internal {
@@ -23,118 +17,68 @@ namespace ration::internal {
 // limits. Thread-safe: finding takes no lock, while adding and forgetting lock
 // one shard. A shard is locked before a partition, never after.
 class PartitionStore {
-  struct Shard;
-
  public:
-  static constexpr std::size_t kShards = 16;
+  // The size of each shard's segments. They differ so that shards do not all
+  // double at once, which keeps the memory for each identity level.
+#ifdef RATION_SMALL_TABLE  // Lets a test force a split with a few identities.
+  static constexpr std::array<std::size_t, 1> kGroupsPerSegment = {1};
+#else
+  static constexpr std::array<std::size_t, 16> kGroupsPerSegment = {
+      8, 8, 9, 9, 10, 10, 10, 11, 11, 12, 12, 13, 13, 14, 15, 15};
+#endif
+  static constexpr std::size_t kShards = kGroupsPerSegment.size();
 
-  // Exclusive use of one shard, in which a lookup cannot miss.
-  class LockedShard {
-   public:
-    LockedShard(PartitionStore& store, std::size_t shard)
-        : store_(store), shard_(store.shards_[shard]), lock_(shard_.mutex) {}
-    LockedShard(PartitionStore& store, std::size_t shard, std::try_to_lock_t)
-        : store_(store),
-          shard_(store.shards_[shard]),
-          lock_(shard_.mutex, std::try_to_lock) {}
-
-    bool owns_lock() const { return lock_.owns_lock(); }
-
-    // Locks the partition of `key`, if there is one.
-    bool Find(const HashedKey& key, LockedPartition& locked);
-
-    // Adds and locks a partition for `key`, which has none. It takes over
-    // `extension`, which may be null, even when memory runs out and it fails.
-    bool Add(const HashedKey& key, Extension* extension,
-             LockedPartition& locked);
-
-    // Offers up to `budget` partitions, going on from where the last sweep
-    // stopped, to `weigh(Partition&, Control, forget)`, which may lock the
-    // partition and call `forget(LockedPartition&)`. Returns how many it
-    // offered.
-    template <typename Weigh>
-    std::size_t Sweep(std::size_t budget, Weigh weigh) {
-      // Passing a free partition costs far less than weighing a taken one.
-      std::size_t steps = std::min(shard_.pool.size(), budget * 8);
-      std::size_t offered = 0;
-      for (; steps > 0 && offered < budget; --steps) {
-        const Ref ref = shard_.pool.Next(store_.arena_);
-        Partition& partition = *store_.arena_.At<Partition>(ref);
-        const Control control = partition.control();
-        if (control.free()) continue;
-        ++offered;
-        weigh(partition, control,
-              [&](LockedPartition& locked) { Forget(ref, locked); });
-      }
-      return offered;
-    }
-
-   private:
-    void Forget(Ref ref, LockedPartition& locked);
-    void Free(Ref ref, LockedPartition& locked);
-
-    PartitionStore& store_;
-    Shard& shard_;
-    std::unique_lock<Mutex> lock_;
-  };
-
-  PartitionStore() = default;
+  PartitionStore();
   ~PartitionStore();
 
   [[gnu::always_inline]] HashedKey Hash(const PartitionKey& key) const {
-    return {key, seed_};
-  }
-  static std::size_t ShardOf(const HashedKey& key) {
-    return (key.hash() >> 56) % kShards;
+    return {key, resources_.seed};
   }
 
-  // May miss while the shard changes; see LockedShard::Find.
+  // Positions count round and round.
+  static std::size_t ShardOf(const HashedKey& key) { return key.hash() >> 60; }
+  Shard& shard(std::size_t position) { return shards_[position % kShards]; }
+
+  // May miss, unless the key's shard is locked.
   [[gnu::always_inline]] Sighting Find(const HashedKey& key) const {
-    return shards_[ShardOf(key)].index.Find(arena_, key);
+    return shards_[ShardOf(key) % kShards].Find(key);
+  }
+
+  // Quicker, and misses a few keys in a hundred.
+  [[gnu::always_inline]] Sighting Guess(const HashedKey& key) const {
+    return shards_[ShardOf(key) % kShards].Guess(key);
   }
 
   // Locks the partition that Find sees, if it still holds `key` by then.
   [[gnu::always_inline]] bool FindAndLock(const HashedKey& key,
                                           LockedPartition& locked) const {
-    const Sighting seen = Find(key);
-    if (seen.partition == nullptr) return false;
-    if (locked.TryLock(*seen.partition, seen.control)) [[likely]] {
+    auto [partition, seen] = Find(key);
+    if (partition == nullptr) return false;
+    if (locked.TryLock(*partition, seen)) [[likely]] {
       return true;
     }
-    if (!locked.Lock(*seen.partition)) return false;
-    if (seen.partition->shape() == key.shape() &&
-        seen.partition->HasName(key)) {
-      return true;
-    }
+    if (!locked.Lock(*partition)) return false;
+    if (partition->Holds(key, seen)) return true;
     locked.Unlock();
     return false;
   }
 
-  // Visits every partition added before this call, and some that are free, with
-  // nothing locked.
+  // Visits every identity added before this call and still held, with its shard
+  // locked for one segment at a time. One that moves may be visited twice.
   void ForEach(absl::FunctionRef<void(Partition&)> visit);
 
-  ExtensionHeap& extensions() { return extensions_; }
+  ExtensionHeap& extensions() { return resources_.extensions; }
 
   std::size_t size() const;
   std::size_t bytes() const;
 
   // An upper bound on bytes(), extensions aside.
-  static std::uint64_t MostBytes(std::uint64_t partitions,
+  static std::uint64_t MostBytes(std::uint64_t identities,
                                  std::size_t name_bytes);
 
  private:
-  struct alignas(kCacheLine) Shard {
-    Index index;
-    Mutex mutex;  // Excludes the writers of `index`, and guards `pool`.
-    PartitionPool pool;
-    Atomic<std::size_t> size{0};  // A statistic, written under `mutex`.
-  };
-
-  const HashSeed seed_ = ProcessHashSeed();
-  Arena arena_;
+  StoreResources resources_;
   std::array<Shard, kShards> shards_;
-  ExtensionHeap extensions_;
 };
 
 }  // namespace ration::internal

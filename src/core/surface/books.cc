@@ -10,9 +10,9 @@ namespace ration::internal {
 Refusal Books::Check(const Draw& draw, Nanos now) const {
   Refusal refusal;
   if (draw.anonymous) {
-    refusal = CheckCaller(policy->anonymous, policy->anonymous.rates,
-                          anonymous.data(), anonymous_account.in_flight, now,
-                          draw.tokens);
+    refusal =
+        CheckCaller(policy->anonymous, policy->anonymous.rates,
+                    anonymous.data(), anonymous_in_flight, now, draw.tokens);
   }
   refusal = Worse(refusal, CheckTotal(draw.anonymous, draw.tokens, now));
   return refusal || draw.permits == 0 ? refusal : CheckPermit(draw.anonymous);
@@ -37,7 +37,7 @@ Refusal Books::CheckPermit(bool anonymous_caller) const {
     return {.reason = Reason::kTotalInFlight};
   }
   if (anonymous_caller &&
-      anonymous_account.in_flight >= policy->anonymous_max_in_flight) {
+      anonymous_in_flight >= policy->anonymous_max_in_flight) {
     return {.reason = Reason::kTotalInFlight, .by_share = true};
   }
   return {};
@@ -46,7 +46,6 @@ Refusal Books::CheckPermit(bool anonymous_caller) const {
 bool Books::IsFinal(const Refusal& refusal, bool anonymous_caller) const {
   switch (refusal.reason) {
     case Reason::kNever:
-      return true;
     case Reason::kCallerRate:
     case Reason::kCallerInFlight:
       return !anonymous_caller || open_anonymous == 0;
@@ -76,7 +75,7 @@ std::int64_t Books::SparePermits(bool anonymous_caller) const {
   if (!anonymous_caller) return spare;
   return std::min(spare, std::min(policy->anonymous_max_in_flight,
                                   policy->anonymous.max_in_flight) -
-                             anonymous_account.in_flight);
+                             anonymous_in_flight);
 }
 
 void Books::Take(const Draw& draw, Nanos now) {
@@ -84,7 +83,7 @@ void Books::Take(const Draw& draw, Nanos now) {
   in_flight += draw.permits;
   if (draw.anonymous) {
     SpendAll(policy->anonymous.rates, anonymous.data(), now, draw.tokens);
-    anonymous_account.in_flight += draw.permits;
+    anonymous_in_flight += draw.permits;
   }
 }
 
@@ -93,15 +92,14 @@ void Books::GiveBack(const Draw& draw) {
   in_flight -= draw.permits;
   if (draw.anonymous) {
     RestoreAll(policy->anonymous.rates, anonymous.data(), draw.tokens);
-    anonymous_account.in_flight -= draw.permits;
+    anonymous_in_flight -= draw.permits;
   }
 }
 
 void Books::Adopt(std::shared_ptr<const Policy> next) {
   const Nanos since = next->anonymous.since;
-  anonymous =
-      CarryOver(policy->anonymous.rates, anonymous.data(),
-                next->anonymous.rates, since, anonymous_account.waiters.tokens);
+  anonymous = CarryOver(policy->anonymous.rates, anonymous.data(),
+                        next->anonymous.rates, since, anonymous_waiters.tokens);
   total =
       CarryOver(policy->total, total.data(), next->total, since, paid.tokens);
   policy = std::move(next);
@@ -109,9 +107,8 @@ void Books::Adopt(std::shared_ptr<const Policy> next) {
 
 bool Books::AnonymousQueueIsFull() const {
   return waiting() >= policy->max_waiting ||
-         anonymous_account.waiters.size >=
-             std::min(policy->anonymous_max_waiting,
-                      policy->max_waiting_per_caller);
+         anonymous_waiters.size >= std::min(policy->anonymous_max_waiting,
+                                            policy->max_waiting_per_caller);
 }
 
 }  // namespace ration::internal

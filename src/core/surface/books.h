@@ -6,7 +6,7 @@
 
 #include "core/bucket/buckets.h"
 #include "core/policy/policy.h"
-#include "core/store/account.h"
+#include "core/store/wait_list.h"
 
 namespace ration::internal {
 
@@ -56,7 +56,8 @@ struct Books {
   int open_named = 0;
   int open_anonymous = 0;
   std::int64_t in_flight = 0;
-  Account anonymous_account{};
+  std::int64_t anonymous_in_flight = 0;
+  WaitList anonymous_waiters{};
   // Every waiter of the surface is in one of these. Most have paid `total` in
   // advance. A stranger beyond the share may not put it in debt, and owes it.
   WaitList paid{};

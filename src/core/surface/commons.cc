@@ -83,6 +83,7 @@ void Commons::DescribeAnonymous(const Books& books, std::uint64_t cost,
              Verdict::kAnonymous | permit, out);
   SetQuota(plan.rates, books.anonymous.data(), now, refusal, out);
   out.holder = {&surface_, nullptr};
+  out.fingerprint = 0;
 }
 
 Refusal Commons::DecideNamedFromBooks(Lane& lane, const Draw& draw,

@@ -69,10 +69,17 @@ class Commons {
     const std::int64_t left = lane.anonymous_batch.Take(
         cost, (admission.flags & Verdict::kPermit) != 0);
     if (left < 0) return false;
-    out = admission;
+    // Field by field, since each store counts here.
     out.balance = admission.balance +
                   Price(admission.rate, static_cast<std::uint64_t>(left));
+    out.rate = admission.rate;
+    out.holder = admission.holder;
     out.charge = cost;
+    out.retry_ns = 0;
+    out.fingerprint = 0;
+    out.reason = Reason::kNone;
+    out.limit_index = 0;
+    out.flags = admission.flags;
     lane.admission.counter->Increment();
     return true;
   }

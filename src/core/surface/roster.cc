@@ -1,5 +1,6 @@
 #include "core/surface/roster.h"
 
+#include <mutex>
 #include <utility>
 
 namespace ration::internal {
@@ -9,9 +10,9 @@ namespace {
 // client within its limit would be added anew for each request.
 constexpr Nanos kIdleBeforeForgetting = 2'000'000'000;
 
-// Identities weighed for each one added. Being well above 1 keeps the table
-// within a third of those that cannot be forgotten.
-constexpr std::size_t kSweepPerAdd = 4;
+// Identities weighed for each one added to a crowded segment: enough to have
+// weighed them all before it splits.
+constexpr std::size_t kSweepPerAdd = 8;
 constexpr std::size_t kSweepPerTidy = 32;
 // The bounded search at the cap.
 constexpr std::size_t kSweepForRoom = 64;
@@ -31,18 +32,18 @@ bool FullFor(Rates rates, const Ticks* full_at, Nanos now, Nanos idle) {
 
 Roster::Roster(const PolicyCell& policy, TimeSource& time)
     : policy_(policy), time_(time) {
-  const Control control = overflow_.Occupy(ShapeOf(PartitionKind::kClient, 1));
-  overflow_.Unlock(control.With(Control::kExtended, Control::kExtended),
-                   reinterpret_cast<std::uintptr_t>(Extension::Construct(
-                       overflow_room_, kMaxLimitsPerList)));
+  LockedPartition().Occupy(
+      overflow_, ShapeOf(PartitionKind::kClient, 1), {},
+      Extension::Construct(overflow_room_, kMaxLimitsPerList));
 }
 
-void Roster::OpenIfHeld(Lane& lane, const PartitionKey& key,
-                        OpenCaller& caller) {
-  const HashedKey hashed = store_.Hash(key);
-  if (store_.FindAndLock(hashed, caller.partition) ||
-      Shard(store_, PartitionStore::ShardOf(hashed))
-          .Find(hashed, caller.partition)) {
+void Roster::OpenIfHeld(Lane& lane, const HashedKey& hashed,
+                        const PartitionKey& key, OpenCaller& caller) {
+  if (!store_.FindAndLock(hashed, caller.partition)) {
+    const std::lock_guard lock(store_.shard(PartitionStore::ShardOf(hashed)));
+    store_.FindAndLock(hashed, caller.partition);
+  }
+  if (caller.partition.get() != nullptr) {
     Update(lane, caller);
   } else {
     OpenAbsent(lane, key, caller);
@@ -57,8 +58,8 @@ void Roster::OpenAbsent(Lane& lane, const PartitionKey& key,
   caller.plan = &policy.PlanOf(key);
 }
 
-void Roster::Reopen(Lane& lane, Partition& partition, OpenCaller& caller) {
-  caller.partition.Lock(partition);
+void Roster::OpenOverflow(Lane& lane, OpenCaller& caller) {
+  caller.partition.Lock(overflow_);
   Update(lane, caller);
 }
 
@@ -67,8 +68,9 @@ bool Roster::FindOrAdd(Lane& lane, const HashedKey& hashed,
   OpenAbsent(lane, key, caller);
   if (caller.plan->exempt()) return false;
   {
-    Shard shard(store_, PartitionStore::ShardOf(hashed));
-    if (shard.Find(hashed, caller.partition) ||
+    Shard& shard = store_.shard(PartitionStore::ShardOf(hashed));
+    const std::lock_guard lock(shard);
+    if (store_.FindAndLock(hashed, caller.partition) ||
         Add(lane, shard, hashed, key, caller.partition)) {
       return true;
     }
@@ -78,25 +80,27 @@ bool Roster::FindOrAdd(Lane& lane, const HashedKey& hashed,
 
 bool Roster::Add(Lane& lane, Shard& shard, const HashedKey& hashed,
                  const PartitionKey& key, LockedPartition& locked) {
-  // A sweep may move the lane to a newer policy; this stays good for the new
-  // partition, since CatchUp cannot pass the locked shard.
+  // A sweep may move the lane to a newer policy. What is taken from this one
+  // stays good for the new partition, since CatchUp cannot pass a locked shard.
   const Policy& policy = policy_.Refresh(lane.policy);
   const bool parity = policy.parity;
   const std::uint32_t plan = policy.PlanFor(key.kind(), key.name());
+  const std::size_t buckets = policy.plans[plan].rates.size();
 
-  if (plan != kDefaultPlan || TakeRoom(policy.max_partitions)) {
-    Sweep(lane, shard, kSweepPerAdd, kIdleBeforeForgetting);
-  } else if (!MakeRoom(lane, shard, PartitionStore::ShardOf(hashed))) {
-    return false;
+  if (plan == kDefaultPlan && !TakeRoom(policy.max_partitions)) {
+    if (!MakeRoom(lane, shard, hashed)) return false;
+  } else if (Segment& home = shard.HomeOf(hashed); shard.IsCrowded(home)) {
+    Sweep(lane, shard, home, kSweepPerAdd, kIdleBeforeForgetting);
   }
 
   Extension* extension = nullptr;
   if (plan != kDefaultPlan) {
-    extension = store_.extensions().New(1);
+    extension = store_.extensions().New(buckets);
     if (extension == nullptr) return false;
     extension->plan = plan;
   }
   if (!shard.Add(hashed, extension, locked)) {
+    if (extension != nullptr) store_.extensions().Delete(extension);
     if (plan == kDefaultPlan) capped_.fetch_sub(1, kRelaxed);
     return false;
   }
@@ -112,34 +116,42 @@ bool Roster::TakeRoom(std::int64_t cap) {
   return false;
 }
 
-bool Roster::MakeRoom(Lane& lane, Shard& own, std::size_t own_position) {
+bool Roster::MakeRoom(Lane& lane, Shard& own, const HashedKey& key) {
   if (IsBarren(lane)) return false;
   std::size_t budget = kSweepForRoom;
-  const auto search = [&](Shard& shard) {
-    const Swept swept = Sweep(lane, shard, budget, 0);
-    budget -= swept.offered;
-    if (swept.forgotten > 0) lane.barren_sweeps = 0;
-    return TakeRoom(lane.policy->max_partitions);
+  const auto search = [&](Shard& shard, Segment& segment) {
+    // A little at a time, since the first that can go is enough.
+    for (std::size_t left = segment.size(); left > 0 && budget > 0;) {
+      const Swept swept = Sweep(lane, shard, segment,
+                                std::min({left, budget, kSweepPerAdd}), 0);
+      left -= swept.offered;
+      budget -= swept.offered;
+      if (swept.forgotten > 0) lane.barren_sweeps = 0;
+      if (TakeRoom(lane.policy->max_partitions)) return true;
+    }
+    return false;
   };
   ++lane.barren_sweeps;
-  if (search(own)) return true;
+  // Making room where it is taken keeps the segments evenly filled.
+  if (search(own, own.HomeOf(key))) return true;
   for (std::size_t i = 1; i < PartitionStore::kShards && budget > 0; ++i) {
+    Shard& other = store_.shard(PartitionStore::ShardOf(key) + i);
     // Waiting for a second shard could deadlock.
-    Shard other(store_, (own_position + i) % PartitionStore::kShards,
-                std::try_to_lock);
-    if (other.owns_lock() && search(other)) return true;
+    const std::unique_lock lock(other, std::try_to_lock);
+    if (lock && search(other, other.NextSegment())) return true;
   }
-  return false;
+  return budget > 0 && search(own, own.NextSegment());
 }
 
 void Roster::Tidy(Lane& lane) {
   const Nanos now = time_.Now(policy_.Refresh(lane.policy).plain_resolution);
   // One fruitless look for each tick of the real clock is enough.
   if (now == lane.tidied_in_vain_at && !time_.injected()) return;
-  Shard shard(store_, lane.next_shard++ % PartitionStore::kShards,
-              std::try_to_lock);
-  if (shard.owns_lock() &&
-      Sweep(lane, shard, kSweepPerTidy, kIdleBeforeForgetting).forgotten == 0) {
+  Shard& shard = store_.shard(lane.next_shard++);
+  const std::unique_lock lock(shard, std::try_to_lock);
+  if (lock && Sweep(lane, shard, shard.NextSegment(), kSweepPerTidy,
+                    kIdleBeforeForgetting)
+                      .forgotten == 0) {
     lane.tidied_in_vain_at = now;
   }
 }
@@ -153,8 +165,8 @@ bool Roster::IsBarren(Lane& lane) {
   return lane.barren_sweeps >= kMostBarrenSweeps;
 }
 
-Roster::Swept Roster::Sweep(Lane& lane, Shard& shard, std::size_t budget,
-                            Nanos idle) {
+Roster::Swept Roster::Sweep(Lane& lane, Shard& shard, Segment& segment,
+                            std::size_t budget, Nanos idle) {
   const Policy& policy = policy_.Refresh(lane.policy);
   const bool parity = policy.parity;
   // Only a guess, to pass over most partitions without locking them.
@@ -163,23 +175,26 @@ Roster::Swept Roster::Sweep(Lane& lane, Shard& shard, std::size_t budget,
       TicksAt(policy.plain_rate, idle);
 
   Swept swept;
-  swept.offered = shard.Sweep(budget, [&](Partition& partition, Control seen,
-                                          auto forget) {
-    if (seen.ready(parity) && partition.CompactState(seen) > latest_full_at) {
-      return;
-    }
-    OpenCaller caller;
-    if (!caller.partition.TryLock(partition, seen)) return;
-    Update(lane, caller);
-    if (!caller.partition.idle() ||
-        !FullFor(caller.rates(), caller.partition.full_at(), caller.now,
-                 idle)) {
-      return;
-    }
-    if (caller.partition.plan() == kDefaultPlan) capped_.fetch_sub(1, kRelaxed);
-    forget(caller.partition);
-    ++swept.forgotten;
-  });
+  swept.offered =
+      shard.Sweep(segment, budget, [&](Partition& partition, auto forget) {
+        const Control seen = partition.control();
+        if (seen.ready(parity) &&
+            partition.CompactState(seen) > latest_full_at) {
+          return;
+        }
+        OpenCaller caller;
+        if (!caller.partition.TryLock(partition, seen)) return;
+        Update(lane, caller);
+        if (!caller.partition.idle() ||
+            !FullFor(caller.rates(), caller.partition.full_at(), caller.now,
+                     idle)) {
+          return;
+        }
+        if (caller.partition.plan() == kDefaultPlan)
+          capped_.fetch_sub(1, kRelaxed);
+        forget(caller.partition);
+        ++swept.forgotten;
+      });
   return swept;
 }
 
@@ -192,7 +207,7 @@ void Roster::Migrate(const Policy& policy, OpenCaller& caller) {
     return CarryOver(
         old_rates.first(std::min(old_rates.size(), partition.buckets())),
         partition.full_at(), plan.rates, plan.since,
-        extension == nullptr ? 0 : extension->account.waiters.tokens);
+        extension == nullptr ? 0 : extension->waiters.tokens);
   };
 
   std::uint32_t plan = kDefaultPlan;
@@ -224,7 +239,7 @@ void Roster::Migrate(const Policy& policy, OpenCaller& caller) {
 void Roster::ForEach(Lane& lane, absl::FunctionRef<void(OpenCaller&)> visit) {
   store_.ForEach([&](Partition& partition) {
     OpenCaller caller;
-    if (!caller.partition.Lock(partition)) return;
+    caller.partition.Lock(partition);
     Update(lane, caller);
     visit(caller);
   });
@@ -233,7 +248,7 @@ void Roster::ForEach(Lane& lane, absl::FunctionRef<void(OpenCaller&)> visit) {
 void Roster::CatchUp(Lane& lane) {
   ForEach(lane, [](OpenCaller&) {});
   OpenCaller overflow;
-  Reopen(lane, overflow_, overflow);
+  OpenOverflow(lane, overflow);
 }
 
 }  // namespace ration::internal

@@ -55,29 +55,26 @@ class Roster {
     Update(lane, caller);
     if (!Fit(caller)) [[unlikely]] {
       caller.partition.Unlock();
-      Reopen(lane, overflow_, caller);
+      OpenOverflow(lane, caller);
     }
   }
 
   // Stores nothing.
-  void OpenIfHeld(Lane& lane, const PartitionKey& key, OpenCaller& caller);
+  void OpenIfHeld(Lane& lane, const HashedKey& hashed, const PartitionKey& key,
+                  OpenCaller& caller);
 
-  // For a partition that something outstanding keeps from being forgotten.
-  void Reopen(Lane& lane, Partition& partition, OpenCaller& caller);
-  Partition& overflow() { return overflow_; }
+  void OpenOverflow(Lane& lane, OpenCaller& caller);
 
   // Forgets a few long-idle identities, if there are any.
   [[gnu::noinline]] void Tidy(Lane& lane);
 
-  // Opens every client and profile in turn.
+  // Opens every client and profile in turn, some perhaps twice.
   void ForEach(Lane& lane, absl::FunctionRef<void(OpenCaller&)> visit);
 
   // Moves every partition to the policy in force.
   void CatchUp(Lane& lane);
 
  private:
-  using Shard = PartitionStore::LockedShard;
-
   // Sets everything in `caller` from its locked partition.
   void Update(Lane& lane, OpenCaller& caller) {
     const Policy& policy = policy_.Refresh(lane.policy);
@@ -115,14 +112,15 @@ class Roster {
   void Migrate(const Policy& policy, OpenCaller& caller);
 
   bool TakeRoom(std::int64_t cap);
-  bool MakeRoom(Lane& lane, Shard& own, std::size_t own_position);
+  bool MakeRoom(Lane& lane, Shard& own, const HashedKey& key);
 
   struct Swept {
     std::size_t offered = 0;
     std::size_t forgotten = 0;
   };
   // Forgets those of up to `budget` identities that have been full for `idle`.
-  Swept Sweep(Lane& lane, Shard& shard, std::size_t budget, Nanos idle);
+  Swept Sweep(Lane& lane, Shard& shard, Segment& segment, std::size_t budget,
+              Nanos idle);
   // Whether this thread has lately swept in vain, at this reading of the clock.
   bool IsBarren(Lane& lane);
 
