@@ -3,9 +3,11 @@
 #ifndef RATION_TESTS_SUPPORT_FIXTURE_H_
 #define RATION_TESTS_SUPPORT_FIXTURE_H_
 
+#include <algorithm>
 #include <chrono>
 #include <cstdint>
 #include <memory>
+#include <string>
 #include <string_view>
 #include <thread>
 #include <utility>
@@ -60,6 +62,13 @@ struct Fixture {
   std::unique_ptr<Limiter> limiter;
   Surface api;
 };
+
+// A different name for each `number`, of at least `size` bytes.
+inline std::string Name(int number, std::size_t size = 0) {
+  std::string name = std::to_string(number) + "-client";
+  name.resize(std::max(name.size(), size), '.');
+  return name;
+}
 
 // Runs `work(0)` to `work(count - 1)` on a thread each, and waits for them.
 template <typename Work>

@@ -54,7 +54,8 @@ absl::Status Surfaces::Apply(const Config& config) {
       continue;
     // Made first, so that recording the change cannot fail once it is made.
     auto record = decltype(config_.surfaces){{name, wanted}}.extract(name);
-    if (SurfaceState* surface = Find(name)) {
+    SurfaceState* surface = Find(name);
+    if (surface != nullptr) {
       surface->Reconfigure(wanted);
     } else {
       auto added = std::make_shared<SurfaceState>(
@@ -65,6 +66,7 @@ absl::Status Surfaces::Apply(const Config& config) {
     }
     config_.surfaces.erase(name);
     config_.surfaces.insert(std::move(record));
+    if (surface != nullptr) Waiter::MoveUpAll(*surface);
   }
   return absl::OkStatus();
 }

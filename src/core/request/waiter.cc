@@ -1,6 +1,8 @@
 #include "core/request/waiter.h"
 
 #include <algorithm>
+#include <set>
+#include <tuple>
 #include <utility>
 
 #include "core/request/access.h"
@@ -234,15 +236,36 @@ void Waiter::MoveUp(Ledger& ledger) {
   }
 }
 
-void Waiter::WakeAll(Books& books) {
+template <typename Visit>
+void Waiter::ForEach(Books& books, Visit visit) {
   for (const WaitList& list : {books.paid, books.owing}) {
     Waiter* waiter = list.first;
     for (std::int64_t i = 0; i < list.size; ++i) {
-      waiter->margin_ = 0;
-      waiter->SetTurns(0, 0);
+      visit(*waiter);
       waiter = waiter->in_surface_.next;
     }
   }
+}
+
+void Waiter::MoveUpAll(SurfaceState& surface) {
+  // Copied out, since a partition cannot be locked after the commons.
+  std::set<std::tuple<PartitionKind, std::string, Ledger::Open>> callers;
+  ForEach(Commons::Exclusive(surface.commons()).books(), [&](Waiter& waiter) {
+    callers.emplace(waiter.kind_, waiter.name_, waiter.open_);
+  });
+  const Lanes::Lease lane(surface.lanes());
+  for (const auto& [kind, name, open] : callers) {
+    Ledger ledger(*lane, RebuildKey(Access::SurfaceOf(surface), kind, name),
+                  open);
+    MoveUp(ledger);
+  }
+}
+
+void Waiter::WakeAll(Books& books) {
+  ForEach(books, [](Waiter& waiter) {
+    waiter.margin_ = 0;
+    waiter.SetTurns(0, 0);
+  });
 }
 
 void Waiter::SetWake(std::function<void()> wake) {

@@ -34,6 +34,9 @@ class Waiter {
   // After tokens have come back to the caller or to `total`.
   static void MoveUp(Ledger& ledger);
 
+  // After a change of limits.
+  static void MoveUpAll(SurfaceState& surface);
+
   // Ends every wait, for when the limiter goes.
   static void WakeAll(Books& books);
 
@@ -71,6 +74,9 @@ class Waiter {
   // Lets strangers that owe `total` pay it, in order, while their share allows.
   // Returns what stops the next one.
   static Refusal CollectOwed(Commons::Exclusive& commons);
+
+  template <typename Visit>
+  static void ForEach(Books& books, Visit visit);
 
   void SetTurns(Nanos own, Nanos total);
   void Append(WaitList& list, Links Waiter::*links);

@@ -1,0 +1,140 @@
+// Counts allocations, and makes them fail. It replaces operator new, so it is a
+// program of its own.
+
+#include <gtest/gtest.h>
+
+#include <cstdlib>
+#include <new>
+
+#include "support/fixture.h"
+
+namespace {
+
+thread_local std::int64_t allocations = 0;
+// Allocations that the library is ready to see fail, from this count on.
+thread_local std::int64_t failing_from = INT64_MAX;
+
+void* Allocate(std::size_t size, std::align_val_t alignment = {}) {
+  ++allocations;
+  const std::size_t unit =
+      std::max<std::size_t>(static_cast<std::size_t>(alignment), 16);
+  return std::aligned_alloc(unit, (size / unit + 1) * unit);
+}
+
+void* TryAllocate(std::size_t size, std::align_val_t alignment = {}) {
+  return allocations >= failing_from ? nullptr : Allocate(size, alignment);
+}
+
+// Out of line, or the compiler takes it for a mismatch with operator new.
+[[gnu::noinline]] void Free(void* memory) { std::free(memory); }
+
+}  // namespace
+
+// clang-format off
+void* operator new(std::size_t n) { return Allocate(n); }
+void* operator new[](std::size_t n) { return Allocate(n); }
+void* operator new(std::size_t n, std::align_val_t a) { return Allocate(n, a); }
+void* operator new(std::size_t n, const std::nothrow_t&) noexcept { return TryAllocate(n); }
+void* operator new[](std::size_t n, const std::nothrow_t&) noexcept { return TryAllocate(n); }
+void* operator new(std::size_t n, std::align_val_t a, const std::nothrow_t&) noexcept { return TryAllocate(n, a); }
+void operator delete(void* p) noexcept { Free(p); }
+void operator delete[](void* p) noexcept { Free(p); }
+void operator delete(void* p, std::size_t) noexcept { Free(p); }
+void operator delete[](void* p, std::size_t) noexcept { Free(p); }
+void operator delete(void* p, std::align_val_t) noexcept { Free(p); }
+void operator delete(void* p, std::size_t, std::align_val_t) noexcept { Free(p); }
+// clang-format on
+
+namespace ration::test {
+namespace {
+
+using namespace std::chrono_literals;
+
+TEST(AllocationTest, TenMillionAnonymousRequestsAllocateNothing) {
+  const SurfaceConfig layered = {.caller = {{1000, 1s}, {100'000, 1h}},
+                                 .total = {{5000, 1s}},
+                                 .max_in_flight = 8};
+  Config config = {.surfaces = {{"flooded", {.caller = {{1000, 1s}}}},
+                                {"layered", layered}}};
+  const auto limiter = Limiter::Create(config).value();
+  const Surface first = *limiter->surface("flooded");
+  const std::int64_t at_start = allocations;
+  ASSERT_TRUE(limiter->TryAcquire(KeyFor(first, "", "")).admitted());
+  ASSERT_GT(allocations, at_start) << "the count must be live";
+
+  config.surfaces["added"].caller = {{kMaxTokens, 1s}};
+  config.surfaces["flooded"].caller = {{2000, 1s}};
+  ASSERT_TRUE(limiter->Reconfigure(config).ok());
+  const PartitionKey keys[] = {KeyFor(first, "", ""),
+                               KeyFor(*limiter->surface("layered"), "", ""),
+                               KeyFor(*limiter->surface("added"), "", "")};
+  const std::int64_t before = allocations;
+  int admitted = 0;
+  for (std::size_t i = 0; i < 10'000'000; ++i) {
+    admitted += limiter->TryAcquire(keys[i % 3]).admitted() ? 1 : 0;
+  }
+  EXPECT_EQ(allocations, before);
+  EXPECT_GT(admitted, 10'000'000 / 3);
+  EXPECT_LT(admitted, 10'000'000 / 2);
+  EXPECT_EQ(limiter->Statistics(first).identities, 0U);
+}
+
+TEST(AllocationTest, AKnownClientAllocatesNothing) {
+  for (const SurfaceConfig& config :
+       {SurfaceConfig{.caller = {{500, 1s}}},
+        SurfaceConfig{.caller = {{500, 1s}, {900, 1h}},
+        .total = {{900, 1s}},
+        .max_in_flight = 8}}) {
+    const Fixture f(config);
+    const std::string name = Name(1, 200);
+    f.Admitted(name, 1);
+    const std::int64_t before = allocations;
+    const int admitted = f.Admitted(name, 1000);
+    EXPECT_EQ(allocations, before);
+    EXPECT_EQ(admitted, 499);
+  }
+}
+
+// Memory runs out at each allocation in turn, from a thread's first call on.
+TEST(AllocationTest, WithoutMemoryNewcomersOverflowAndNobodyGains) {
+  constexpr int kIdentities = 4000;
+  for (const std::size_t limits : {1U, 2U}) {
+    for (int allowed = 0; allowed < 60; allowed += 1 + allowed / 8) {
+      const Fixture f({.caller = std::vector(limits, Bucket(1, 1, 1h))});
+      const auto name = [](int i) { return Name(i, i % 2 == 0 ? 12 : 300); };
+      std::vector<std::string> names;
+      names.reserve(kIdentities);
+      for (int i = 0; i < kIdentities; ++i) names.push_back(name(i));
+
+      int own = 0;
+      int overflowed = 0;
+      failing_from = allocations + allowed;
+      for (int i = 0; i < 2 * kIdentities; ++i) {
+        const Decision decision = f.Try(names[static_cast<std::size_t>(i / 2)]);
+        if (decision.admitted()) ++(decision.overflowed() ? overflowed : own);
+        if (i % 2 == 1 && decision.admitted()) ADD_FAILURE() << i;
+      }
+      const int anonymous = f.Admitted("", 2);
+      failing_from = INT64_MAX;
+
+      EXPECT_EQ(overflowed, own < kIdentities ? 1 : 0) << allowed;
+      EXPECT_TRUE(allowed > 8 || own < kIdentities) << allowed;
+      EXPECT_EQ(anonymous, 1);
+      EXPECT_FALSE(f.Try("afterwards").overflowed());
+    }
+  }
+}
+
+TEST(AllocationTest, WithoutMemoryAChangeOfLimitsKeepsWhatWasSpent) {
+  const Fixture f({.caller = {Bucket(10, 10, 1h)}});
+  f.Admitted("a", 7);
+  failing_from = 0;
+  const absl::Status status =
+      f.Change({.caller = {Bucket(10, 10, 1h), Bucket(50, 50, 1s)}});
+  failing_from = INT64_MAX;
+  ASSERT_TRUE(status.ok());
+  EXPECT_EQ(f.Admitted("a", 10), 3);
+}
+
+}  // namespace
+}  // namespace ration::test

@@ -1,0 +1,244 @@
+#include <gtest/gtest.h>
+
+#include <future>
+#include <stop_token>
+#include <vector>
+
+#include "support/fixture.h"
+
+namespace ration::test {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Checks that the turn comes at exactly `time`, and moves the clock there.
+void ExpectGrantedAt(const Fixture& f, Reservation& reservation,
+                     std::chrono::nanoseconds time) {
+  f.clock->Set(time - 1ns);
+  EXPECT_FALSE(reservation.Poll().has_value()) << time.count();
+  EXPECT_EQ(reservation.delay(), 1ns);
+  f.clock->Set(time);
+  const std::optional<Decision> decision = reservation.Poll();
+  EXPECT_TRUE(decision && decision->admitted()) << time.count();
+}
+
+std::future<Decision> Blocked(const Fixture& f, std::string_view who,
+                              const std::stop_token& stop = {}) {
+  std::future<Decision> decision = std::async(std::launch::async, [&f, who,
+                                                                   stop] {
+    return f.limiter->Acquire(f.Key(who), std::chrono::hours::max(), 1, stop);
+  });
+  f.clock->AwaitSleepers(1);
+  return decision;
+}
+
+class WaitingTest : public ::testing::TestWithParam<const char*> {
+ protected:
+  const std::string_view who = GetParam();
+};
+
+INSTANTIATE_TEST_SUITE_P(Waiters, WaitingTest, ::testing::Values("alice", ""),
+                         [](const auto& waiter) {
+                           return *waiter.param != 0 ? "Client" : "Stranger";
+                         });
+
+TEST_P(WaitingTest, TheLargestTimeoutDoesNotOverflow) {
+  const Fixture f({.caller = {Bucket(1, 1, 1s)}});
+  f.clock->Set(5s);
+  f.Admitted(who, 1);
+  Reservation first = f.Reserve(who, std::chrono::nanoseconds::max());
+  ExpectGrantedAt(f, first, 6s);
+  Reservation second = f.Reserve(who, std::chrono::duration<double>::max());
+  ExpectGrantedAt(f, second, 7s);
+  EXPECT_EQ(f.Reserve(who, std::chrono::hours::min()).Poll()->retry_after(),
+            1s);
+}
+
+TEST_P(WaitingTest, TurnsAreRoundedUpAndLateOnesRefusedAtOnce) {
+  const Fixture f({.caller = {Bucket(3, 3, 10s)}});
+  std::vector<Reservation> all;
+  all.reserve(8);
+  for (int i = 0; i < 8; ++i) all.push_back(f.Reserve(who, 12s));
+  for (const std::size_t i : {0U, 1U, 2U})
+    EXPECT_TRUE(all[i].Poll()->admitted());
+  for (const std::size_t i : {6U, 7U}) {
+    EXPECT_EQ(all[i].Poll()->retry_after(), 13'333'333'334ns);
+  }
+  ExpectGrantedAt(f, all[3], 3'333'333'334ns);
+  ExpectGrantedAt(f, all[4], 6'666'666'667ns);
+  ExpectGrantedAt(f, all[5], 10s);
+}
+
+TEST_P(WaitingTest, CancellingFreesThePlaceAndTheTokens) {
+  const Fixture f({.caller = {Bucket(1, 1, 10s)}, .max_waiting_per_caller = 1});
+  f.Admitted(who, 1);
+  Reservation a = f.Reserve(who, 1h);
+  const Decision full = *f.Reserve(who, 1h).Poll();
+  EXPECT_EQ(full.reason(), Reason::kQueueFull);
+  EXPECT_EQ(full.retry_after(), 20s);
+
+  f.clock->Set(1s);
+  a.Cancel();
+  EXPECT_EQ(a.Poll()->reason(), Reason::kCancelled);
+  Reservation b = f.Reserve(who, 1h);
+  ExpectGrantedAt(f, b, 10s);
+  EXPECT_EQ(f.Statistics().of(f.Key(who).kind()).refused(Reason::kCancelled),
+            1U);
+}
+
+TEST_P(WaitingTest, ThoseBehindACancelledWaiterMoveUp) {
+  const Fixture f({.caller = {Bucket(1, 1, 10s)}});
+  f.Admitted(who, 1);
+  std::optional<Reservation> a = f.Reserve(who, 1h);
+  Reservation b = f.Reserve(who, 1h);
+  Reservation c = f.Reserve(who, 1h);
+  int wakes = 0;
+  b.OnEarlierTurn([&] { ++wakes; });
+  a.reset();
+  EXPECT_EQ(wakes, 1);
+  Reservation d = f.Reserve(who, 1h);
+  ExpectGrantedAt(f, b, 10s);
+  ExpectGrantedAt(f, c, 20s);
+  ExpectGrantedAt(f, d, 30s);
+}
+
+TEST_P(WaitingTest, ALargeCostIsNotStarved) {
+  const Fixture f({.caller = {Bucket(5, 5, 5s)}});
+  f.Admitted(who, 5);
+  Reservation large = f.Reserve(who, 1h, 5);
+  std::vector<Reservation> small;
+  for (std::chrono::nanoseconds time = 500ms; time < 5s; time += 1s) {
+    f.clock->Set(time);
+    EXPECT_FALSE(f.Try(who).admitted());
+    small.push_back(f.Reserve(who, 1h));
+  }
+  std::chrono::nanoseconds turn = 5s;
+  ExpectGrantedAt(f, large, turn);
+  for (Reservation& reservation : small)
+    ExpectGrantedAt(f, reservation, turn += 1s);
+}
+
+TEST_P(WaitingTest, AWaiterIsChargedOnce) {
+  const Fixture f({.caller = {Bucket(1, 1, 1s)}, .total = {Bucket(10, 1, 1h)}});
+  EXPECT_TRUE(f.Reserve(who, 1h).Poll()->admitted());
+  Reservation second = f.Reserve(who, 1h);
+  ExpectGrantedAt(f, second, 1s);
+  EXPECT_EQ(f.Peek(who).total_tokens, 8);
+}
+
+TEST_P(WaitingTest, AnImpossibleCostDoesNotWait) {
+  const Fixture f({.caller = {Bucket(1, 1, 1s)}});
+  EXPECT_EQ(
+      f.limiter->Acquire(f.Key(who), std::chrono::hours::max(), 2).reason(),
+      Reason::kNever);
+}
+
+TEST_P(WaitingTest, ThePermitIsTriedForAtTheTurn) {
+  const Fixture f({.caller = {Bucket(1, 1, 1s)}, .max_in_flight = 1});
+  f.Admitted(who, 1);
+  Reservation first = f.Reserve(who, 1h);
+  Reservation second = f.Reserve(who, 1h);
+  EXPECT_EQ(f.Statistics().in_flight, 0U);
+  f.clock->Set(2s);
+  const Decision working = *first.Poll();
+  EXPECT_TRUE(working.holds_permit());
+  EXPECT_EQ(second.Poll()->reason(), Reason::kTotalInFlight);
+  EXPECT_EQ(f.Peek(who).tokens, 1);
+}
+
+TEST_P(WaitingTest, TheFakeClockWakesABlockedThread) {
+  const Fixture f({.caller = {Bucket(1, 1, 1h)}});
+  f.Admitted(who, 1);
+  std::future<Decision> decision = Blocked(f, who);
+  EXPECT_EQ(f.Peek(who).waiting, 1);
+  f.clock->Advance(1h);
+  EXPECT_TRUE(decision.get().admitted());
+}
+
+TEST_P(WaitingTest, AStopRequestWakesABlockedThread) {
+  const Fixture f({.caller = {Bucket(1, 1, 1h)}});
+  f.Admitted(who, 1);
+  std::stop_source stop;
+  std::future<Decision> decision = Blocked(f, who, stop.get_token());
+  stop.request_stop();
+  EXPECT_EQ(decision.get().reason(), Reason::kCancelled);
+  EXPECT_EQ(f.Peek(who).tokens, 0);
+}
+
+TEST_P(WaitingTest, ARefundOrAResetWakesABlockedThread) {
+  const Fixture f({.caller = {Bucket(1, 1, 1h)}});
+  Decision spent = f.Try(who);
+  std::future<Decision> decision = Blocked(f, who);
+  ASSERT_TRUE(f.limiter->Refund(f.Key(who), spent, 1).ok());
+  EXPECT_TRUE(decision.get().admitted());
+
+  decision = Blocked(f, who);
+  ASSERT_TRUE(f.limiter->Reset(f.Key(who)).ok());
+  EXPECT_TRUE(decision.get().admitted());
+  EXPECT_EQ(f.Peek(who).tokens, 0);
+}
+
+TEST_P(WaitingTest, ARaisedLimitShortensTheWait) {
+  const Fixture f({.caller = {Bucket(1, 1, 1h)}});
+  f.Admitted(who, 1);
+  Reservation first = f.Reserve(who, 3h);
+  Reservation second = f.Reserve(who, 3h);
+  ASSERT_TRUE(f.Change({.caller = {Bucket(1, 1, 1s)}}).ok());
+  Reservation third = f.Reserve(who, 3h);
+  ExpectGrantedAt(f, first, 1s);
+  ExpectGrantedAt(f, second, 2s);
+  ExpectGrantedAt(f, third, 3s);
+}
+
+TEST_P(WaitingTest, AReservationMayOutliveItsLimiterAndItsName) {
+  Fixture f({.caller = {Bucket(1, 1, 1h)}});
+  f.Admitted(who, 1);
+  Reservation polled = f.Reserve(std::string(who), 9h);
+  const Reservation dropped = f.Reserve(who, 9h);
+  bool woken = false;
+  polled.OnEarlierTurn([&] { woken = true; });
+  f.limiter.reset();
+  EXPECT_TRUE(woken);
+  EXPECT_EQ(polled.Poll()->reason(), Reason::kCancelled);
+}
+
+TEST(QueueTest, StrangersHoldOnlyTheirShareOfPlaces) {
+  const Fixture f({.caller = {Bucket(1, 1, 1s)}, .max_waiting = 5});
+  std::vector<Reservation> all;
+  for (const char* who : {"", "a", "b"}) {
+    for (int i = 0; i < 10; ++i) all.push_back(f.Reserve(who, 1h));
+  }
+  EXPECT_EQ(f.Peek("").waiting, 3);
+  EXPECT_EQ(f.Peek("a").waiting, 2);
+  EXPECT_EQ(f.Statistics().waiting, 5U);
+  EXPECT_EQ(all.back().Poll()->reason(), Reason::kQueueFull);
+}
+
+TEST(QueueTest, WaitersForTheTotalMoveUpAcrossCallers) {
+  const Fixture f({.caller = {Bucket(9, 9, 1s)}, .total = {Bucket(1, 1, 10s)}});
+  f.Admitted("a", 1);
+  Reservation b = f.Reserve("b", 1h);
+  Reservation c = f.Reserve("c", 1h);
+  b.Cancel();
+  ExpectGrantedAt(f, c, 10s);
+}
+
+TEST(QueueTest, WaitingStrangersLeaveTheClientsPartOfTheTotal) {
+  const Fixture f(
+      {.caller = {Bucket(99, 99, 1s)}, .total = {Bucket(10, 1, 1s)}});
+  ASSERT_EQ(f.Admitted("", 5), 5);
+  Reservation first = f.Reserve("", 1h);
+  Reservation second = f.Reserve("", 1h);
+  Reservation impatient = f.Reserve("", 3s);
+  EXPECT_EQ(first.delay(), 1s);
+  EXPECT_EQ(f.Admitted("a", 10), 5);
+
+  f.clock->Set(3s);
+  EXPECT_EQ(impatient.Poll()->reason(), Reason::kTotalRate);
+  ExpectGrantedAt(f, first, 6s);
+  ExpectGrantedAt(f, second, 7s);
+  EXPECT_EQ(f.Peek("a").total_tokens, 5);
+}
+
+}  // namespace
+}  // namespace ration::test
