@@ -43,13 +43,15 @@ FileFault DescribeSyntaxError(const toml::parse_error& error) {
   text.erase(std::min(text.find(", saw"), text.size()));
   const std::size_t open = text.find('\'');
   if (open != std::string::npos) {
-    const std::string_view lead = std::string_view(text).substr(0, open);
+    const std::string lead = text.substr(0, open);
     const bool expectation = lead.find(": expected") != std::string::npos;
     const bool key = lead.find(": cannot") != std::string::npos &&
                      IsQuotable(text.substr(open));
     if (!expectation && !key) {
+      // A long message is cut short, and loses its closing quote.
       const std::size_t close = text.rfind('\'');
-      text.replace(open, close > open ? close + 1 - open : close, "(hidden)");
+      text.replace(open, close > open ? close + 1 - open : text.size(),
+                   "(not shown)");
     }
   }
   if (text.find("utf-8") != std::string::npos) {
@@ -78,9 +80,7 @@ class Reader {
   FileReading ReadAll(const toml::table& root) && {
     Config config;
     Read(root, config);
-    if (!Exhausted()) {
-      for (const ConfigFault& fault : FindFaults(config)) Locate(root, fault);
-    }
+    for (const ConfigFault& fault : FindFaults(config)) Locate(root, fault);
     return {std::move(config), std::move(faults_)};
   }
 
@@ -126,6 +126,7 @@ class Reader {
     }
     ReadTable(node, Key("tokens", limit.tokens), Key("per", limit.per),
               Key("burst", limit.burst));
+    if (limit.tokens == 0 || limit.per.count() == 0) ++unfinished_limits_;
   }
 
   void Read(const toml::node& node, RedisConfig& redis) {
@@ -143,10 +144,10 @@ class Reader {
       return Reject(node, "is an empty list; give a limit, or remove the key");
     }
     for (const toml::node& item : *list) {
-      if (Exhausted()) return;
       at_.path.push_back({.index = limits.size()});
       Read(item, limits.emplace_back());
       at_.path.pop_back();
+      if (Exhausted()) return;
     }
   }
 
@@ -155,6 +156,7 @@ class Reader {
             std::map<std::string, T, std::less<>>& named) {
     if (!node.is_table()) return WrongType(node, "a table");
     for (const auto& [name, value] : *node.as_table()) {
+      if (Exhausted()) return;
       T& entry = named[std::string(name.str())];
       // FindFaults refuses the name, and would copy it for every key below.
       if (name.length() > kMaxNameBytes) {
@@ -231,7 +233,7 @@ class Reader {
 
   template <typename T>
   void ReadChild(std::string_view key, const toml::node* node, T& value) {
-    if (node == nullptr || Exhausted()) return;
+    if (node == nullptr) return;
     at_.path.push_back({.key = std::string(key)});
     Read(*node, value);
     at_.path.pop_back();
@@ -302,12 +304,16 @@ class Reader {
 
   void Report(const toml::node& node, const ConfigFault& place,
               const std::string& message) {
-    if (Exhausted()) return;
+    if (faults_.size() > kMaxFaults) return;
     faults_.push_back({std::max<std::size_t>(node.source().begin.line, 1),
                        absl::StrCat(place.field(), ": ", message)});
   }
 
-  bool Exhausted() const { return faults_.size() > kMaxFaults; }
+  // Each unfinished limit will be a fault. A file can hold millions, which
+  // would take FindFaults gigabytes to list.
+  bool Exhausted() const {
+    return std::max(faults_.size(), unfinished_limits_) > kMaxFaults;
+  }
 
   ConfigFault at_;  // Its path leads to the node being read.
   std::set<const toml::node*> rejected_;
@@ -315,6 +321,7 @@ class Reader {
   // Tables, and the keys that their unknown ones were taken to mean.
   std::set<std::pair<const toml::node*, std::string_view>> misspelt_;
   std::vector<FileFault> faults_;
+  std::size_t unfinished_limits_ = 0;
 };
 
 }  // namespace

@@ -18,9 +18,9 @@
 #include "absl/strings/str_replace.h"
 #include "cli/timeline.h"
 #include "cli/words.h"
-#include "config/scratch_folder.h"
 #include "ration/config_file.h"
 #include "ration/statistics.h"
+#include "support/temporary_folder.h"
 
 namespace ration::cli {
 namespace {
@@ -58,7 +58,7 @@ std::string Decided(int line, const char* key, bool admitted,
 
 class Command : public testing::Test {
  protected:
-  // Runs a shell script in the scratch folder, and gives its exit status.
+  // Runs a shell script in the temporary folder, and gives its exit status.
   int Shell(const std::string& script) {
     const int status = std::system(
         absl::StrCat("cd '", folder_.Path(""),
@@ -77,7 +77,7 @@ class Command : public testing::Test {
     return Shell("ration replay --config config log " + options);
   }
 
-  ScratchFolder folder_;
+  test::TemporaryFolder folder_;
   std::string out_;
   std::string err_;
 };
@@ -281,15 +281,14 @@ TEST_F(Command, FailsWhenItCannotReadOrWrite) {
 }
 
 TEST_F(Command, DrawsAndErasesAProgressBarOnATerminal) {
-  const int terminal = posix_openpt(O_RDWR | O_NOCTTY | O_NONBLOCK);
+  const int terminal = posix_openpt(O_RDWR | O_NOCTTY);
   ASSERT_EQ(unlockpt(terminal), 0);
   Replay(kOnePerFourSeconds, Line("0", "a"),
          absl::StrCat("2>", ptsname(terminal)));
-  std::string shown(256, '\0');
-  ASSERT_GT(read(terminal, shown.data(), shown.size() - 1), 0);
+  std::string shown;
+  for (char c = 0; read(terminal, &c, 1) == 1;) shown += c;
   close(terminal);
-  EXPECT_THAT(shown.c_str(),
-              AllOf(HasSubstr("##] 100%"), EndsWith("\r\x1b[K")));
+  EXPECT_THAT(shown, AllOf(HasSubstr("##] 100%"), EndsWith("\r\x1b[K")));
   EXPECT_THAT(out_, StartsWith("Replayed 1 request"));
 }
 

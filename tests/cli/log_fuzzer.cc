@@ -42,7 +42,7 @@ void Fuzz(std::string_view text) {
 
   LogReader log(TextSource(text));
   const absl::StatusOr<std::string> toml = Suggest(log, 0);
-  RequirePrintable(toml.value_or(std::string(toml.status().message())));
+  RequirePrintable(toml.ok() ? *toml : toml.status().ToString());
   if (!toml.ok()) return;
   Config config = ParseConfig(*toml).value();
   for (const SurfaceReport& surface : Replayed(config, text).surfaces) {

@@ -7,6 +7,7 @@
 #include <string>
 #include <utility>
 
+#include "absl/strings/str_cat.h"
 #include "cli/text_source.h"
 
 namespace ration::cli {
@@ -131,7 +132,7 @@ TEST(LogReader, NamesTheLineAndTheCause) {
            {R"("x":1}{"y":2)", "more text follows"},
            {"", "not valid JSON"},
        }) {
-    EXPECT_THAT(Transcript(kLine + "\n\n" + With(fields) + kLine),
+    EXPECT_THAT(Transcript(absl::StrCat(kLine, "\n\n", With(fields), kLine)),
                 AllOf(StartsWith(kRead + "line 3: "), HasSubstr(cause)))
         << fields;
   }
@@ -146,7 +147,7 @@ TEST(LogReader, ReadsLogsAsTheyReallyCome) {
   const std::string log = "\xEF\xBB\xBF" + kLine + "\r\n\r\n \t\n\t" + kLine +
                           " \n\xEF\xBB\xBF" + kLine;
   for (std::size_t step = 1; step <= log.size(); ++step) {
-    EXPECT_EQ(Transcript(log, step), kRead + kRead + kRead);
+    EXPECT_EQ(Transcript(log, step), absl::StrCat(kRead, kRead, kRead));
   }
   EXPECT_EQ(Transcript(""), "");
 }

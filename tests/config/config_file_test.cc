@@ -14,7 +14,7 @@
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "config/read_file.h"
-#include "config/scratch_folder.h"
+#include "support/temporary_folder.h"
 
 namespace ration {
 namespace {
@@ -241,6 +241,7 @@ TEST(ParseConfig, NeverRepeatsThePassword) {
            R"("redis://:QQQ@h")",
            R"("redis://:QQQ@h" = 1)",
            "\"redis://:QQQ@h\" = 1\n\"redis://:QQQ@h\" = 1",
+           R"(password = "QQQ")",
            R"(uri = "redis://:QQQ@h")",
            R"(timeout = "QQQ")",
            R"(when_unavailable = "QQQ")",
@@ -253,6 +254,11 @@ TEST(ParseConfig, NeverRepeatsThePassword) {
     EXPECT_THAT(faults, Not(IsEmpty())) << line;
     EXPECT_THAT(faults, Each(AllOf(Not(HasSubstr("Q")), Not(HasSubstr("77")))));
   }
+}
+
+TEST(ParseConfig, HidesAllOfAKeyTooLongForTheMessage) {
+  const std::string line = std::string(5000, 'Q') + " = 1\n";
+  EXPECT_THAT(Faults(line + line), ElementsAre(Not(HasSubstr("Q"))));
 }
 
 TEST(ParseConfig, KeepsControlCharactersOutOfMessages) {
@@ -299,14 +305,16 @@ TEST(ParseConfig, DoesNotLookUnderANameThatIsTooLong) {
 }
 
 TEST(ParseConfig, StopsAfterTenThousandFaults) {
-  const std::vector<std::string> faults =
-      Faults(kSmallest + "total = [" + Repeated("0,", 10'001) + "]");
-  ASSERT_THAT(faults, SizeIs(10'001));
-  EXPECT_EQ(faults.back(), "stopped after 10000 faults");
+  for (const char* item : {"0,", "{},"}) {
+    const std::vector<std::string> faults =
+        Faults(kSmallest + "total = [" + Repeated(item, 10'001) + "]");
+    ASSERT_THAT(faults, SizeIs(10'001));
+    EXPECT_EQ(faults.back(), "stopped after 10000 faults");
+  }
 }
 
 TEST(LoadConfig, NamesTheFileInEachFault) {
-  const ScratchFolder folder;
+  const test::TemporaryFolder folder;
   EXPECT_EQ(LoadConfig(folder.Write("good", kSmallest)).value_or(Config()),
             Parsed(kSmallest));
   const std::string bad = folder.Write("bad", kSmallest + "a = 1\nb = 2");
@@ -316,7 +324,7 @@ TEST(LoadConfig, NamesTheFileInEachFault) {
 }
 
 TEST(LoadConfig, SaysWhyAPathCannotBeRead) {
-  const ScratchFolder folder;
+  const test::TemporaryFolder folder;
   EXPECT_TRUE(absl::IsNotFound(LoadConfig(folder.Path("absent")).status()));
   EXPECT_THAT(Faults(LoadConfig(folder.Path(""))),
               ElementsAre(HasSubstr("Is a directory")));
@@ -327,7 +335,7 @@ TEST(LoadConfig, SaysWhyAPathCannotBeRead) {
 }
 
 TEST(LoadConfig, ReadsAPipeButDoesNotWaitForEver) {
-  const ScratchFolder folder;
+  const test::TemporaryFolder folder;
   const std::string pipe = folder.Path("pipe");
   ASSERT_EQ(mkfifo(pipe.c_str(), 0600), 0);
   EXPECT_TRUE(
