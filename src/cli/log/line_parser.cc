@@ -122,6 +122,7 @@ class LineParser::Impl {
     if (escapes_) {
       if (!Ok(field.unescaped_key().get(key))) return false;
     } else {
+      // iterate() has checked that every string closes within the line.
       const char* start = field.key().raw();
       key = {start, std::strchr(start, '"')};
     }
@@ -181,8 +182,9 @@ class LineParser::Impl {
     }
     for (auto member : value.get_object()) {
       std::string_view key;
-      if (!ReadMember(member, key, child) || !Skip(child, depth + 1))
+      if (!ReadMember(member, key, child) || !Skip(child, depth + 1)) {
         return false;
+      }
     }
     return true;
   }
