@@ -79,7 +79,7 @@ class [[nodiscard]] Decision {
 
   // Whether to serve the request. Always true in shadow mode.
   [[nodiscard]] bool admitted() const {
-    return verdict_.reason == Reason::kNone || Has(internal::Verdict::kShadow);
+    return Has(internal::Verdict::kAdmitted);
   }
 
   // Why it was refused or, in shadow mode, would have been. Where several

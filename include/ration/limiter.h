@@ -72,7 +72,8 @@ class Limiter {
     if (key.kind() == PartitionKind::kAnonymous) {
       AcquireAnonymous(*key.surface().state_, cost, decision.verdict_);
     } else {
-      AcquireNamed(key, cost, decision.verdict_);
+      // A copy, so that only this branch needs the key to be in memory.
+      AcquireNamed(PartitionKey(key), cost, decision.verdict_);
     }
     return decision;
   }

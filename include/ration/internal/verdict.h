@@ -38,7 +38,7 @@ struct Holder {
 
 struct Verdict {
   enum Flag : std::uint8_t {
-    kShadow = 1,     // Admitted whatever `reason` says.
+    kAdmitted = 1,   // Even with a `reason`, in shadow mode.
     kPermit = 2,     // Owns a permit, to be returned through `holder`.
     kOverflow = 4,   // Decided on the overflow bucket.
     kAnonymous = 8,  // Decided on the anonymous partition.

@@ -17,7 +17,7 @@ namespace {
 bool MayQueue(SurfaceState& surface, Lane& lane, Nanos max_wait,
               Verdict& verdict) {
   if (!HasRetryTime(verdict.reason) || max_wait == 0 ||
-      (verdict.flags & Verdict::kShadow) != 0) {
+      (verdict.flags & Verdict::kAdmitted) != 0) {
     return false;
   }
   if ((verdict.flags & Verdict::kAnonymous) == 0) return true;
@@ -189,7 +189,7 @@ Verdict Waiter::Leave(Ledger& ledger, const Refusal& refusal) {
   Verdict verdict = ledger.Describe(refusal, cost_, permit);
   // Shadow mode may have begun since, but nobody wants this request any more.
   if (refusal.reason == Reason::kCancelled) {
-    verdict.flags &= static_cast<std::uint8_t>(~Verdict::kShadow);
+    verdict.flags &= static_cast<std::uint8_t>(~Verdict::kAdmitted);
   }
   return verdict;
 }

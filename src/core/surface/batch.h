@@ -24,37 +24,40 @@ class Batch {
   // Takes `tokens` and perhaps a permit. Returns the tokens left, or -1 if it
   // cannot.
   [[gnu::always_inline]] std::int64_t Take(std::uint64_t tokens, bool permit) {
-    std::uint64_t word = word_.load(kRelaxed);
-    const std::uint64_t permits = permit ? kOnePermit : 0;
-    if (word < kOpen + permits || (word & kMostTokens) < tokens ||
-        !word_.compare_exchange_strong(word, word - permits - tokens,
-                                       kAcquireRelease, kRelaxed)) {
+    std::int64_t word = word_.load(kRelaxed);
+    if (static_cast<std::uint32_t>(word) < tokens) [[unlikely]] {
       return -1;
     }
-    return static_cast<std::uint32_t>(word - tokens);
+    const std::int64_t left =
+        word - static_cast<std::int64_t>(tokens) - (permit ? kOnePermit : 0);
+    if (left < 0 || !word_.compare_exchange_strong(word, left, kAcquireRelease,
+                                                   kRelaxed)) [[unlikely]] {
+      return -1;
+    }
+    return static_cast<std::uint32_t>(left);
   }
 
   // Fails if the batch is closed.
   bool PutPermit() {
-    std::uint64_t word = word_.load(kRelaxed);
-    return word >= kOpen &&
+    std::int64_t word = word_.load(kRelaxed);
+    return word != kClosed &&
            word_.compare_exchange_strong(word, word + kOnePermit,
                                          kAcquireRelease, kRelaxed);
   }
 
   void Open(const Draw& draw) {
     anonymous_ = draw.anonymous;
-    word_.store(kOpen + static_cast<std::uint64_t>(draw.permits) * kOnePermit +
-                    draw.tokens,
-                kRelease);
+    word_.store(
+        draw.permits * kOnePermit + static_cast<std::int64_t>(draw.tokens),
+        kRelease);
   }
 
   // What was left, if it was open.
   std::optional<Draw> Close() {
-    if (word_.load(kRelaxed) < kOpen) return std::nullopt;
-    const std::uint64_t word = word_.exchange(0, kAcquireRelease) - kOpen;
-    return Draw{anonymous_, word & kMostTokens,
-                static_cast<std::int64_t>(word / kOnePermit)};
+    if (word_.load(kRelaxed) == kClosed) return std::nullopt;
+    const std::int64_t word = word_.exchange(kClosed, kAcquireRelease);
+    return Draw{anonymous_, static_cast<std::uint32_t>(word),
+                word / kOnePermit};
   }
 
   // For its owner alone. Its tokens are good only while the clock reads `time`.
@@ -66,11 +69,12 @@ class Batch {
   bool listed = false;
 
  private:
-  static constexpr std::uint64_t kOnePermit = kMostTokens + 1;
-  static constexpr std::uint64_t kOpen = std::uint64_t{1} << 63;
+  // The word is permits above 32 bits of tokens. Closed, it is a permit short.
+  static constexpr std::int64_t kOnePermit = kMostTokens + 1;
+  static constexpr std::int64_t kClosed = -kOnePermit;
 
   bool anonymous_ = false;  // Guarded like `next`.
-  Atomic<std::uint64_t> word_{0};
+  Atomic<std::int64_t> word_{kClosed};
 };
 
 }  // namespace ration::internal

@@ -59,12 +59,14 @@ class Commons {
                                         Verdict& out) {
     const Nanos now = time_.Now(lane.anonymous_resolution);
     if (now == lane.refusal_time && cost == lane.refusal_cost &&
-        HasSnapshot(lane)) {
+        HasSnapshot(lane)) [[likely]] {
       out = lane.refusal.verdict;
       lane.refusal.counter->Increment();
       return true;
     }
-    if (now != lane.anonymous_batch.time) return false;
+    if (now != lane.anonymous_batch.time) [[unlikely]] {
+      return false;
+    }
     const Verdict& admission = lane.admission.verdict;
     const std::int64_t left = lane.anonymous_batch.Take(
         cost, (admission.flags & Verdict::kPermit) != 0);

@@ -37,7 +37,7 @@ class Counters {
   Counter& For(PartitionKind kind, const Verdict& verdict) {
     if (verdict.reason == Reason::kNone) return Admitted(kind);
     return outcomes_[static_cast<std::size_t>(verdict.reason)]
-                    [verdict.flags & Verdict::kShadow]
+                    [verdict.flags & Verdict::kAdmitted]
                     [static_cast<std::size_t>(kind)];
   }
 
@@ -63,7 +63,7 @@ class Counters {
   }
 
  private:
-  static_assert(Verdict::kShadow == 1 && Reason::kNone == Reason{});
+  static_assert(Verdict::kAdmitted == 1 && Reason::kNone == Reason{});
 
   // By reason, by whether shadow mode overruled it, and by kind.
   Counter outcomes_[std::size(kReasons)][2][std::size(kPartitionKinds)];

@@ -31,7 +31,7 @@ inline bool HasRetryTime(Reason reason) {
 [[gnu::always_inline]] inline void SetOutcome(
     const Policy& policy, const Resolution& resolution, const Refusal& refusal,
     std::uint64_t cost, unsigned flags, Verdict& verdict) {
-  if (policy.shadow) flags |= Verdict::kShadow;
+  if (!refusal || policy.shadow) flags |= Verdict::kAdmitted;
   if (refusal.by_total) flags |= Verdict::kTotal;
   if (refusal.by_share) flags |= Verdict::kShare;
   verdict.charge = refusal ? 0 : cost;
