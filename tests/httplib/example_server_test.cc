@@ -116,6 +116,7 @@ TEST_F(ExampleServer, AnswersEveryKindOfPost) {
       "--b\r\nContent-Disposition: form-data; name=\"a\"\r\n\r\nx\r\n--b--\r\n";
   const std::string requests[] = {
       Head("POST /api/", "a-secret"),
+      Head("POST /api/" + std::string(8000, 'x'), "a-secret"),
       Head("POST /api/%0A", "a-secret", ContentLength(20'000)) +
           std::string(20'000, 'x'),
       Head("POST /api/x", "a-secret", "Transfer-Encoding: chunked\r\n") +
@@ -208,6 +209,19 @@ TEST_F(ExampleServer, SaysWhyItCannotStart) {
       HasSubstr("expected a PEM certificate"));
   keys_ = "alice a\nbob";
   EXPECT_THAT(Complaint(config, {"--port", "0"}), HasSubstr("keys: line 2"));
+}
+
+TEST_F(ExampleServer, SaysWhenItHasNoKeys) {
+  keys_ = "";
+  Start(Surface("api", 1));
+  EXPECT_THAT(server_->output(), HasSubstr("No keys in"));
+}
+
+TEST_F(ExampleServer, TheBeastProgramReadsTheSameFiles) {
+  server_.emplace(std::vector<std::string>{
+      EXAMPLE_BEAST_SERVER, folder_.Write("limits.toml", Surface("api", 1)),
+      folder_.Write("keys", keys_), "0"});
+  EXPECT_THAT(Get(2, "/", "a-secret"), ElementsAre(200, 429));
 }
 
 class ExampleTlsServer : public ExampleServer {

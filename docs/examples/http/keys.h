@@ -24,6 +24,8 @@ class Keys {
   static absl::StatusOr<Keys> Parse(std::string_view text);
   static absl::StatusOr<Keys> Load(const std::string& path);
 
+  bool empty() const { return owners_.empty(); }
+
   // The owner of the secret in an Authorization header, `Bearer SECRET`.
   std::optional<ration::Identity> Authenticate(
       std::string_view authorization) const;

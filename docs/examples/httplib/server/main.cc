@@ -220,6 +220,7 @@ absl::Status Run(const Flags& flags) {
   // Until then, stop() would do nothing.
   while (!server.is_running() && !failed) std::this_thread::yield();
   NoteUnlimitedSurfaces(**limiter);
+  if (keys->empty()) std::cerr << "No keys in " << flags.keys << '\n';
   const bool ipv6 = flags.host.find(':') != std::string::npos;
   std::cout << "Listening on http" << (flags.tls_cert.empty() ? "" : "s")
             << "://" << (ipv6 ? "[" + flags.host + "]" : flags.host) << ':'
