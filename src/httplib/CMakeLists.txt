@@ -6,6 +6,5 @@ ration_add_library(httplib
   SOURCES route_table.cc
   PKG_CONFIG_REQUIRES ration-http ${RATION_HTTPLIB_MODULE})
 target_link_libraries(ration_httplib
-  PUBLIC ration::http
-  PRIVATE absl::strings
+  PUBLIC ration::http absl::strings
   INTERFACE ration::httplib_dependency)

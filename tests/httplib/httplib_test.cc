@@ -359,6 +359,9 @@ TEST_F(Httplib, ARefusedBodyIsNeverParsed) {
       EXPECT_EQ(StatusOf(SendUnreadBody(target, "bad", chunked)), 401);
     }
   }
+  RawClient client(port());
+  client.Send(Head("POST /api/", "spent", "content-LENGTH: 1\r\n"));
+  EXPECT_THAT(client.ReadHead(), HasSubstr("Connection: close"));
   // Versions that serve WebSockets refuse an upgrade on a path of its own.
   const std::string upgrade =
       "Upgrade: websocket\r\nConnection: Upgrade\r\n"

@@ -16,6 +16,8 @@
 #include <string>
 #include <utility>
 
+#include "absl/strings/match.h"
+
 namespace ration::internal {
 
 // Hooks are given the server's own, mutable request as const.
@@ -30,15 +32,21 @@ bool MayHaveUnreadBody(const Request& request) {
   if constexpr (requires { request.body_consumed_; }) {
     if (request.body_consumed_) return false;
   }
-  static const std::string kLength = "Content-Length";
-  static const std::string kTransfer = "Transfer-Encoding";
-  if (request.has_header(kTransfer)) return true;
-  const auto [first, last] = request.headers.equal_range(kLength);
-  for (auto length = first; length != last; ++length) {
-    if (length->second != std::to_string(request.body.size())) return true;
+  // Every response asks, and a look-up would call tolower dozens of times.
+  for (const auto& header : request.headers) {
+    const auto is = [&name = header.first](absl::string_view wanted) {
+      return name.size() == wanted.size() &&
+             absl::EqualsIgnoreCase(name, wanted);
+    };
+    // The size of a decompressed body says nothing of what was read.
+    if (is("Transfer-Encoding") ||
+        (is("Content-Encoding") && !request.body.empty()) ||
+        (is("Content-Length") &&
+         header.second != std::to_string(request.body.size()))) {
+      return true;
+    }
   }
-  // The size of a decompressed body says nothing of what was read.
-  return !request.body.empty() && request.has_header("Content-Encoding");
+  return false;
 }
 
 // Runs the user's provider, and sets `complete` once all of it is written.

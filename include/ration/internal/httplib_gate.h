@@ -74,11 +74,10 @@ struct Gate {
       const Decision& decision = passage.decision.emplace(
           limiter.TryAcquire(KeyFor(*surface, passage.identity),
                              passage.identity ? route->spec().cost : 1));
-      HttpAnswer answer = ToHttp(decision, *surface, quota_headers);
-      for (HttpHeader& header : answer.headers) {
-        Replace(std::string(header.name), std::move(header.value), response);
+      if (!decision.admitted() || quota_headers != QuotaHeaders::kNone) {
+        Apply(ToHttp(decision, *surface, quota_headers), response);
       }
-      if (!decision.admitted()) return Refuse(answer.status, response);
+      if (!decision.admitted()) return false;
     }
     if (passage.identity) return true;
 
@@ -97,8 +96,8 @@ struct Gate {
   // route. Empty if they find different ones.
   std::optional<const Route*> FindRoute(const httplib::Request& request) const {
     const Route* route = routes.Find(request.method, request.path);
-    if (request.method != "GET" && request.method != "HEAD") return route;
     for (const auto& mount : MemberOf<ServerMember::kMountPoints>(server)) {
+      if (request.method != "GET" && request.method != "HEAD") break;
       const std::string& point = mount.mount_point;
       if (!request.path.starts_with(point)) continue;
       // cpp-httplib puts a slash after the mount point whether or not the
@@ -133,6 +132,13 @@ struct Gate {
   static bool Refuse(int status, httplib::Response& response) {
     response.status = status;
     return false;
+  }
+
+  static void Apply(HttpAnswer answer, httplib::Response& response) {
+    if (answer.status != 200) response.status = answer.status;
+    for (HttpHeader& header : answer.headers) {
+      Replace(std::string(header.name), std::move(header.value), response);
+    }
   }
 
   // The server's default headers may hold one of the same name.
