@@ -1,0 +1,191 @@
+#include "proof/schedule/small_races.h"
+
+#include <chrono>
+#include <cstdint>
+#include <utility>
+
+#include "proof/schedule/calls.h"
+
+namespace ration::proof::calls {
+namespace {
+
+using namespace std::chrono_literals;
+
+// A token a second.
+std::vector<Limit> Burst(std::int64_t burst) { return {{1, 1s, burst}}; }
+
+class Catalogue {
+ public:
+  std::vector<SmallRace> Build() && {
+    AddBuckets();
+    AddBatches();
+    AddTable();
+    AddPermits();
+    AddWaiting();
+    AddChanges();
+    return std::move(races_);
+  }
+
+ private:
+  void Add(const char* name, int upsets, const SurfaceConfig& config,
+           const Calls& before, const std::vector<Calls>& threads,
+           const Calls& after = {}) {
+    races_.push_back({name, upsets, {config, before, threads, after}});
+  }
+
+  void AddBuckets() {
+    Add("LastToken", kAnyUpsets, {.caller = Burst(2)}, {Try(a)},
+        {{Try(a)}, {Try(a)}});
+    Add("LastTokensOfThree", 3, {.caller = Burst(3)}, {Try(a)},
+        {{Try(a)}, {Try(a)}, {Try(a)}});
+    Add("SpendingAsTimePasses", 3, {.caller = Burst(2)}, {Try(a, 2)},
+        {{Try(a), Try(a)}, {At(1s), Try(a), At(9s), Try(a)}});
+    // The second token carries into the state's high word.
+    Add("StateOfTwoWords", kAnyUpsets,
+        {.caller = {{999'999'999'989, 1s, 999'999'999'989}}},
+        {Try(a, 18'446'744'073)},
+        {{Try(a)}, {Try(a, 999'999'999'989 - 18'446'744'072)}});
+    Add("TwoLimits", kAnyUpsets, {.caller = {{1, 1s, 3}, {1, 1h, 2}}}, {Try(a)},
+        {{Try(a)}, {Try(a)}});
+    Add("Settling", 2, {.caller = Burst(2)}, {Hold(1, a), Try(a)},
+        {{Try(a), Try(a)}, {Refund(1, a)}, {Charge(a, 3), Reset(a)}});
+  }
+
+  // Two requests at one instant open a batch: here of 4 tokens, with 12 left.
+  void AddBatches() {
+    const SurfaceConfig own = {.caller = Burst(18)};
+    const Calls open = {Try(stranger), Try(stranger)};
+    Add("StrangersLastToken", kAnyUpsets, {.caller = Burst(1)}, {},
+        {{Try(stranger)}, {Try(stranger)}});
+    Add("BatchCalledIn", kAnyUpsets, own, open,
+        {{Try(stranger)}, {Try(stranger, 16)}});
+    Add("TwoBatchesCalledIn", 2, own,
+        {open[0], open[1], As(1, open[0]), As(1, open[1])},
+        {{Try(stranger), Try(stranger)}, {Try(stranger)}, {Try(stranger, 12)}});
+    Add("BatchOutlivesItsInstant", 3, own, open,
+        {{Try(stranger), Try(stranger)}, {At(60s), Try(stranger, 18)}});
+    Add("RefusalOutlivesARefund", kAnyUpsets, {.caller = Burst(1)},
+        {Hold(1, stranger), Try(stranger)},
+        {{Try(stranger), Try(stranger)}, {Refund(1, stranger)}});
+
+    const SurfaceConfig total = {.caller = Burst(99), .total = Burst(18)};
+    Add("TotalCalledIn", kAnyUpsets, total, {Try(a), Try(a), Try(b, 0)},
+        {{Try(a)}, {Try(b, 16)}});
+    Add("ClientsTakeTheShare", 3, {.caller = Burst(99), .total = Burst(36)},
+        {open[0], open[1], Try(a, 0)},
+        {{Try(stranger), Try(stranger)}, {Try(a, 15), Try(a)}});
+  }
+
+  void AddTable() {
+    const SurfaceConfig roomy = {.caller = Burst(1)};
+    Add("FirstUse", 3, roomy, {}, {{Try(a)}, {Try(a)}});
+    Add("FirstCallsOfThreads", 2, roomy, {},
+        {{Try(stranger)}, {Try(stranger)}, {Try(a)}});
+    races_.back().race.cold = true;
+
+    Add("Growth", 2, {.caller = Burst(2)}, {Try(a), Try(b), Try(c)},
+        {{Try(d), Try(Client("e"))}, {Try(a), Peek(b), Try(c)}});
+    Add("GrowthUnderAPermit", 2,
+        {.caller = Burst(2), .max_in_flight_per_caller = 1},
+        {Hold(1, a), Hold(2, b), Hold(3, c)},
+        {{Try(d)}, {Drop(1), Try(a), Try(b)}});
+    Add("GrowthUnderAWaiter", 2, roomy,
+        {Try(a), Try(b), Try(c), Reserve(1, a, 9s), Reserve(2, b, 9s)},
+        {{Try(d)}, {Drop(1), At(1s), Poll(2)}}, {Peek(a), Peek(b)});
+
+    const SurfaceConfig one_place = {.caller = Burst(2), .max_partitions = 1};
+    Add("LastPlace", 3, one_place, {}, {{Try(a)}, {Try(b)}});
+    Add("ForgottenWhileSpending", 3, one_place, {Try(a), At(9s)},
+        {{Try(a, 2)}, {Try(b)}});
+    Add("ForgottenWhileIdle", 2, {.caller = Burst(2)}, {Try(a), At(9s)},
+        {{Try(a, 2), Try(a)}, {Try(b), Try(c)}});
+    // They differ only in the middle, which is stored apart.
+    const Caller long_a = Client("0123456789-a-0123456789");
+    const Caller long_b = Client("0123456789-b-0123456789");
+    Add("PlaceChangesHands", 2, one_place, {Try(long_a), At(9s)},
+        {{Try(long_a, 2)}, {Try(long_b, 2)}});
+    SurfaceConfig permits = one_place;
+    permits.max_in_flight_per_caller = 1;
+    Add("LookingAsAPlaceChangesHands", 3, permits,
+        {Hold(1, a), Drop(1), At(9s)}, {{Peek(a)}, {Try(b)}});
+    Add("PermitKeepsAPlace", 3, permits, {Hold(1, a), At(9s)},
+        {{Drop(1)}, {Try(b), Try(a)}});
+    Add("RefundAfterForgetting", 2, {.caller = Burst(2), .max_partitions = 2},
+        {Hold(1, a), Try(b), At(9s)}, {{Try(c), Try(a, 2)}, {Refund(1, a)}});
+  }
+
+  void AddPermits() {
+    Add("LastPermit", kAnyUpsets, {.caller = Burst(9), .max_in_flight = 1},
+        {Try(a, 99), Try(b, 99)}, {{Try(a)}, {Try(b)}});
+    Add("PermitChangesHands", 3,
+        {.caller = Burst(9), .max_in_flight = 2, .max_in_flight_per_caller = 1},
+        {Hold(1, a), Try(c, 99)}, {{Try(a), Try(c)}, {Drop(1)}});
+    // Thread 0's batch holds one of the five.
+    Add("PermitInABatch", 2, {.caller = Burst(9), .max_in_flight = 5},
+        {Hold(1, a), As(1, Try(b)), As(1, Try(b)), As(1, Try(b))},
+        {{Drop(1), Try(a)}, {Try(b), Try(b)}});
+    Add("StrangersPermits", 2,
+        {.caller = Burst(99), .max_in_flight = 12, .anonymous_percent = 50},
+        {Hold(1, stranger), Hold(2, stranger), Try(stranger)},
+        {{Try(stranger), Drop(1)},
+         {Try(stranger), Try(stranger), Try(stranger), Drop(2)}});
+  }
+
+  void AddWaiting() {
+    Add("LastPlaceInTheQueue", 3, {.caller = Burst(1), .max_waiting = 1},
+        {Try(a), Try(b)}, {{Reserve(1, a, 9s)}, {Reserve(2, b, 9s)}},
+        {Poll(1), Poll(2)});
+    Add("JoiningAsTimePasses", 3, {.caller = {{1, 10s}}}, {Try(a)},
+        {{Reserve(1, a, 5s), Poll(1)}, {At(5s)}}, {At(10s), Poll(1)});
+    Add("JoiningAsTokensReturn", 3, {.caller = Burst(1)}, {Hold(1, a)},
+        {{Reserve(2, a, 9s), Poll(2)}, {Refund(1, a)}});
+    Add("CancelledAhead", 3, {.caller = Burst(1), .total = Burst(2)},
+        {Try(a), Reserve(1, a, 9s), Reserve(2, a, 9s), At(1s)},
+        {{Drop(1)}, {Poll(2), Poll(2)}}, {Poll(2), Peek(a)});
+    Add("TurnMeetsTheLastPermit", 3, {.caller = Burst(1), .max_in_flight = 1},
+        {Hold(1, a), Drop(1), Reserve(2, a, 9s), At(1s)}, {{Poll(2)}, {Try(b)}},
+        {Peek(a)});
+  }
+
+  void AddChanges() {
+    const SurfaceConfig slow = {.caller = Burst(2)};
+    const SurfaceConfig fast = {.caller = {{7, 1s, 9}}};
+    const SurfaceConfig two = {.caller = {{3, 1s, 4}, {1, 1h, 1}}};
+    Add("ChangeWhileSpending", 3, slow, {Try(a)},
+        {{Try(a), Try(a)}, {Change(fast)}});
+    // The second brings back the parity of the first policy.
+    Add("TwoChangesWhileSpending", 2, slow, {Try(a)},
+        {{Try(a)}, {Change(fast), Change({.caller = {{3, 1s, 5}}})}});
+    Add("TwoChangesWhileAdding", 2, slow, {},
+        {{Try(a)}, {Change(fast), Change(two)}});
+    Add("ChangesRace", 2, slow, {Try(a)},
+        {{Change(fast), Try(a)}, {Change(two)}});
+    Add("ChangeWhileGrowing", 2, slow, {Try(a), Try(b), Try(c)},
+        {{Try(d)}, {Change(fast), Change(two)}}, {Peek(a), Peek(b), Peek(c)});
+    Add("ChangeUnderABatch", 3, {.caller = Burst(18)},
+        {Try(stranger), Try(stranger)},
+        {{Try(stranger), Try(stranger)}, {Change({.caller = Burst(3)})}});
+    Add("ChangeUnderAPermit", 2, {.caller = Burst(2), .max_in_flight = 1},
+        {Hold(1, a)}, {{Drop(1), Try(a)}, {Change(two)}});
+    Add("TierComesAndGoes", 2, {.caller = Burst(2), .max_partitions = 1},
+        {Try(a)},
+        {{Try(a), Try(b)},
+         {Change({.caller = Burst(2),
+                  .max_partitions = 1,
+                  .clients = {{"a", {.caller = Burst(5)}}}})}});
+  }
+
+  const Caller stranger{};
+  const Caller a = Client("a");
+  const Caller b = Client("b");
+  const Caller c = Client("c");
+  const Caller d = Client("d");
+  std::vector<SmallRace> races_;
+};
+
+}  // namespace
+}  // namespace ration::proof::calls
+
+std::vector<ration::proof::SmallRace> ration::proof::SmallRaces() {
+  return calls::Catalogue().Build();
+}
