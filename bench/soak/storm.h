@@ -1,0 +1,23 @@
+#ifndef RATION_BENCH_SOAK_STORM_H_
+#define RATION_BENCH_SOAK_STORM_H_
+
+#include <chrono>
+#include <cstdint>
+
+#include "report.h"
+
+namespace ration::soak {
+
+struct StormOptions {
+  std::chrono::nanoseconds length;
+  int threads;
+  std::uint64_t identities_per_second;
+};
+
+// Keeps a limiter under pressure on the real clock, from threads that start and
+// end, while identities pass through it and it is reconfigured every 100 ms.
+void RunStorm(const StormOptions& options, Report& report);
+
+}  // namespace ration::soak
+
+#endif  // RATION_BENCH_SOAK_STORM_H_
