@@ -7,19 +7,22 @@
 #include <mutex>
 #include <optional>
 #include <utility>
-#include <vector>
 
+#include "core/surface/shared_buckets.h"
 #include "ration/shared_store.h"
 #include "support/test_limiter.h"
 
 namespace ration::test {
 
-// A blocking call finds it unavailable.
+// A blocking call finds it unavailable. Answer every request before the limiter
+// is destroyed.
 class SlowStore final : public SharedStore {
  public:
+  using Done = absl::AnyInvocable<void(const internal::SharedAnswer&)>;
+
   // Waits for an asynchronous request, which calling the result answers.
-  absl::AnyInvocable<void(SharedAnswer)> AwaitRequest() {
-    absl::AnyInvocable<void(SharedAnswer)> done;
+  Done AwaitRequest() {
+    Done done;
     Eventually([&] {
       const std::lock_guard lock(mutex_);
       done = std::exchange(pending_, nullptr);
@@ -28,39 +31,45 @@ class SlowStore final : public SharedStore {
     return done;
   }
 
-  void AcquireAsync(const SharedCaller&, std::uint64_t,
-                    absl::AnyInvocable<void(SharedAnswer)> done) override {
-    const std::lock_guard lock(mutex_);
-    pending_ = std::move(done);
+  std::unique_ptr<internal::SharedBuckets> Open() override {
+    return std::make_unique<Buckets>(*this);
   }
-  SharedAnswer Acquire(const SharedCaller&, std::uint64_t) override {
-    return {.reason = Reason::kStoreUnavailable};
-  }
-
-  std::vector<ConfigFault> FindFaults(const Config&) const override {
-    return {};
-  }
-  WhenUnavailable when_unavailable() const override {
-    return WhenUnavailable::kRefuse;
-  }
-  std::optional<SharedAnswer> Recall(const SharedCaller&,
-                                     std::uint64_t) override {
-    return std::nullopt;
-  }
-  absl::Status Refund(const SharedCaller&, std::uint64_t) override {
-    return Away();
-  }
-  absl::Status Charge(const SharedCaller&, std::uint64_t) override {
-    return Away();
-  }
-  absl::Status Reset(const SharedCaller&) override { return Away(); }
-  absl::StatusOr<Balance> Peek(const SharedCaller&) override { return Away(); }
 
  private:
-  static absl::Status Away() { return absl::UnavailableError("slow store"); }
+  struct Buckets final : internal::SharedBuckets {
+    using Key = const PartitionKey&;
+    using Limits = internal::SharedLimits;
+
+    explicit Buckets(SlowStore& owner) : store(owner) {}
+
+    void AcquireAsync(Key, Limits, std::uint64_t, Done done) override {
+      const std::lock_guard lock(store.mutex_);
+      store.pending_ = std::move(done);
+    }
+    internal::SharedAnswer Acquire(Key, Limits, std::uint64_t) override {
+      return {.reason = Reason::kStoreUnavailable};
+    }
+    WhenUnavailable when_unavailable() const override {
+      return WhenUnavailable::kRefuse;
+    }
+    std::optional<internal::SharedAnswer> Recall(Key, const Limits&,
+                                                 std::uint64_t) override {
+      return std::nullopt;
+    }
+    void AwaitAnswers() override {}
+    absl::Status Refund(Key, Limits, std::uint64_t) override { return away; }
+    absl::Status Charge(Key, Limits, std::uint64_t) override { return away; }
+    absl::Status Reset(Key, Limits) override { return away; }
+    absl::StatusOr<internal::SharedStates> Peek(Key, Limits) override {
+      return away;
+    }
+
+    SlowStore& store;
+    const absl::Status away = absl::UnavailableError("slow store");
+  };
 
   std::mutex mutex_;
-  absl::AnyInvocable<void(SharedAnswer)> pending_;  // Guarded by `mutex_`.
+  Done pending_;  // Guarded by `mutex_`.
 };
 
 // One shared surface, "api".

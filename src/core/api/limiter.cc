@@ -17,7 +17,7 @@ using internal::Access;
 
 std::string_view Surface::name() const { return state_->name(); }
 
-bool Surface::shared() const { return state_->shared_store() != nullptr; }
+bool Surface::shared() const { return state_->shared_buckets() != nullptr; }
 
 absl::StatusOr<std::unique_ptr<Limiter>> Limiter::Create(
     const Config& config, LimiterOptions options) {

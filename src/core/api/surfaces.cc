@@ -12,7 +12,7 @@ Surfaces::Surfaces(LimiterOptions options)
       shared_store_(std::move(options.shared_store)) {}
 
 Surfaces::~Surfaces() {
-  runtime_->shared_calls.AwaitNone();
+  for (const auto& buckets : shared_buckets_) buckets->AwaitAnswers();
   for (const auto& [name, surface] : surfaces_) {
     Commons::Exclusive commons(surface->commons());
     commons.Close(surface);
@@ -22,8 +22,10 @@ Surfaces::~Surfaces() {
 
 absl::Status Surfaces::CheckChange(const Config& config) const {
   std::vector<ConfigFault> faults = FindFaults(config);
-  if (faults.empty() && shared_store_ != nullptr) {
-    faults = shared_store_->FindFaults(config);
+  if (!config_.surfaces.empty() && config.redis != config_.redis) {
+    faults.push_back(
+        {{{"redis"}},
+         "cannot change while the limiter runs; restart to apply"});
   }
   for (const auto& [name, running] : config_.surfaces) {
     const auto wanted = config.surfaces.find(name);
@@ -38,7 +40,8 @@ absl::Status Surfaces::CheckChange(const Config& config) const {
   for (const auto& [name, surface] : config.surfaces) {
     if (surface.shared && shared_store_ == nullptr) {
       faults.push_back({{{"surfaces"}, {name}, {"shared"}},
-                        "the limiter was given no shared store"});
+                        "the limiter was given no shared store; "
+                        "ration::redis::CreateLimiter makes one from [redis]"});
     }
   }
   return StatusOf(faults);
@@ -48,6 +51,7 @@ absl::Status Surfaces::Apply(const Config& config) {
   const std::lock_guard apply_lock(apply_mutex_);
   if (absl::Status status = CheckChange(config); !status.ok()) return status;
 
+  config_.redis = config.redis;
   for (const auto& [name, wanted] : config.surfaces) {
     const auto running = config_.surfaces.find(name);
     if (running != config_.surfaces.end() && running->second == wanted)
@@ -58,9 +62,10 @@ absl::Status Surfaces::Apply(const Config& config) {
     if (surface != nullptr) {
       surface->Reconfigure(wanted);
     } else {
+      if (wanted.shared) shared_buckets_.push_back(shared_store_->Open());
       auto added = std::make_shared<SurfaceState>(
           name, wanted, runtime_,
-          wanted.shared ? shared_store_.get() : nullptr);
+          wanted.shared ? shared_buckets_.back().get() : nullptr);
       const std::lock_guard lock(mutex_);
       surfaces_.emplace(name, std::move(added));
     }

@@ -13,6 +13,7 @@
 #include "core/surface/surface_state.h"
 #include "ration/config.h"
 #include "ration/limiter.h"
+#include "ration/shared_store.h"
 
 namespace ration::internal {
 
@@ -38,8 +39,9 @@ class Surfaces {
   const std::shared_ptr<Runtime> runtime_;
   const std::shared_ptr<SharedStore> shared_store_;
 
-  Mutex apply_mutex_;  // Taken before any other; guards `config_`.
+  Mutex apply_mutex_;  // Taken before any other; guards the next two.
   Config config_;
+  std::vector<std::unique_ptr<SharedBuckets>> shared_buckets_;
 
   mutable Mutex mutex_;  // Guards `surfaces_`, and is held only briefly.
   std::map<std::string, std::shared_ptr<SurfaceState>, std::less<>> surfaces_;

@@ -31,8 +31,7 @@ Nanos ShortestFill(Rates rates) {
 Plan MakePlan(const SurfaceConfig& surface, const Tier& tier) {
   Plan plan;
   if (tier.exempt) return plan;
-  plan.limits = tier.caller.empty() ? surface.caller : tier.caller;
-  plan.rates = RatesOf(plan.limits);
+  plan.rates = RatesOf(tier.caller.empty() ? surface.caller : tier.caller);
   plan.max_in_flight = tier.max_in_flight_per_caller.value_or(
       surface.max_in_flight_per_caller.value_or(kUnlimited));
   plan.needs_permit = surface.max_in_flight || plan.max_in_flight != kUnlimited;
@@ -67,11 +66,11 @@ Policy::Policy(const SurfaceConfig& config, const Policy* previous,
     : parity(previous != nullptr && !previous->parity),
       shadow(config.shadow),
       shared(config.shared),
+      revision(previous == nullptr ? 0 : previous->revision + 1),
       plans{MakePlan(config, {})},
       anonymous(MakePlan(config, {.caller = config.anonymous})),
       total(RatesOf(config.total)),
       anonymous_total(total),
-      total_limits(config.total),
       max_in_flight(config.max_in_flight.value_or(kUnlimited)),
       anonymous_max_in_flight(Share(max_in_flight, config.anonymous_percent)),
       max_waiting(config.max_waiting),
@@ -79,10 +78,8 @@ Policy::Policy(const SurfaceConfig& config, const Policy* previous,
       max_waiting_per_caller(config.max_waiting_per_caller),
       max_partitions(config.max_partitions) {
   for (Rate& rate : anonymous_total) {
-    total_reach.push_back(static_cast<std::int64_t>(rate.burst));
-    anonymous_total_reach.push_back(
-        Share(total_reach.back(), config.anonymous_percent));
-    rate.burst = static_cast<std::uint64_t>(anonymous_total_reach.back());
+    rate.burst = static_cast<std::uint64_t>(
+        Share(static_cast<std::int64_t>(rate.burst), config.anonymous_percent));
   }
   strangers_have_all = total.empty() || config.anonymous_percent == 100;
 

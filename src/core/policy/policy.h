@@ -30,8 +30,7 @@ inline constexpr std::uint32_t kDefaultPlan = 0;
 
 // The limits of one caller.
 struct Plan {
-  std::vector<Rate> rates;    // Empty for an exempt caller.
-  std::vector<Limit> limits;  // The same, for a shared store.
+  std::vector<Rate> rates;  // Empty for an exempt caller.
   Resolution resolution;
   Nanos since = 0;  // When it came into force.
   std::int64_t max_in_flight = kUnlimited;
@@ -64,6 +63,7 @@ struct Policy {
   bool parity;
   bool shadow;
   bool shared;
+  std::uint64_t revision;  // How many policies came before.
 
   std::vector<Plan> plans;
   std::vector<std::vector<Rate>> previous_rates;
@@ -74,10 +74,6 @@ struct Policy {
   // `total` as strangers see it: the same states, with their share as burst.
   std::vector<Rate> anonymous_total;
   bool strangers_have_all = false;
-  // The same, for a shared store.
-  std::vector<Limit> total_limits;
-  std::vector<std::int64_t> total_reach;
-  std::vector<std::int64_t> anonymous_total_reach;
 
   std::int64_t max_in_flight;
   std::int64_t anonymous_max_in_flight;

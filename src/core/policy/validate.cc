@@ -1,5 +1,6 @@
 // The one validator, for structs and files alike.
 
+#include <algorithm>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -109,6 +110,17 @@ class FaultFinder {
     }
   }
 
+  void CheckNoWaiting(const Path& path, const SurfaceConfig& surface) {
+    const SurfaceConfig defaults;
+    const std::string why = "cannot be set on a shared surface: nothing waits";
+    if (surface.max_waiting != defaults.max_waiting) {
+      Add(path / "max_waiting", why);
+    }
+    if (surface.max_waiting_per_caller != defaults.max_waiting_per_caller) {
+      Add(path / "max_waiting_per_caller", why);
+    }
+  }
+
   void CheckSurface(const Path& path, const SurfaceConfig& surface) {
     if (surface.caller.empty()) {
       Add(path / "caller", "at least one limit is required");
@@ -122,6 +134,7 @@ class FaultFinder {
     CheckRange(path / "max_waiting", surface.max_waiting, 0, kMaxWaiting);
     CheckRange(path / "max_waiting_per_caller", surface.max_waiting_per_caller,
                0, kMaxWaiting);
+    if (surface.shared) CheckNoWaiting(path, surface);
     CheckRange(path / "anonymous_percent", surface.anonymous_percent, 0, 100);
     CheckRange(path / "max_partitions", surface.max_partitions, 1, kMaxCount);
     CheckTiers(path / "clients", surface.clients);
@@ -131,6 +144,18 @@ class FaultFinder {
   // The URL may hold a password, so it is never quoted.
   void CheckRedis(const Path& path, const RedisConfig& redis) {
     if (IsBlank(redis.url)) Add(path / "url", "is required");
+    // Braces would put every key in one slot, and a bar ends the surface's
+    // name.
+    constexpr std::size_t kLongestPrefix = 128;
+    const std::string& prefix = redis.key_prefix;
+    if (prefix.empty() || prefix.size() > kLongestPrefix ||
+        std::any_of(prefix.begin(), prefix.end(), [](char c) {
+          return c <= ' ' || c > '~' || c == '{' || c == '|' || c == '}';
+        })) {
+      Add(path / "key_prefix",
+          absl::StrCat("must be 1 to ", kLongestPrefix,
+                       " ASCII letters, digits or marks other than { | }"));
+    }
     if (redis.timeout < std::chrono::milliseconds(1) ||
         redis.timeout > std::chrono::minutes(1)) {
       Add(path / "timeout",

@@ -13,7 +13,7 @@ namespace {
 [[gnu::noinline]] void AcquireAny(const PartitionKey& key, std::uint64_t cost,
                                   Verdict& out) {
   SurfaceState& surface = Access::StateOf(key.surface());
-  if (surface.shared_store() != nullptr) {
+  if (surface.shared_buckets() != nullptr) {
     out = AcquireShared(key, cost);
     return;
   }

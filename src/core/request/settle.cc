@@ -37,15 +37,14 @@ std::invoke_result_t<Work, Ledger&> WithLedger(const PartitionKey& key,
   return work(ledger);
 }
 
-// Returns `work(SharedStore&, const SharedCaller&)`, or OK for an exempt
+// Returns `work(SharedBuckets&, const SharedLimits&)`, or OK for an exempt
 // caller.
 template <typename Work>
 absl::Status WithStore(const PartitionKey& key, Work work) {
   if (absl::Status status = CheckName(key); !status.ok()) return status;
-  SurfaceState& surface = Access::StateOf(key.surface());
-  const std::shared_ptr<const Policy> policy = surface.policy().Get();
-  const std::optional<SharedCaller> caller = SharedCallerOf(*policy, key);
-  return caller ? work(*surface.shared_store(), *caller) : absl::OkStatus();
+  const std::optional<SharedLimits> limits = SharedLimitsOf(key);
+  if (!limits) return absl::OkStatus();
+  return work(*Access::StateOf(key.surface()).shared_buckets(), *limits);
 }
 
 }  // namespace
@@ -59,8 +58,9 @@ absl::StatusOr<std::uint64_t> Refund(const PartitionKey& key, Verdict& verdict,
   // Settled even if the store fails, since the refund may still have been made.
   tokens = std::min(tokens, std::exchange(verdict.charge, 0));
   if ((verdict.flags & Verdict::kShared) != 0) {
-    const absl::Status status = WithStore(key, [&](auto& store, auto& caller) {
-      return store.Refund(caller, tokens);
+    if (tokens == 0) return 0;
+    const absl::Status status = WithStore(key, [&](auto& store, auto& limits) {
+      return store.Refund(key, limits, tokens);
     });
     if (!status.ok()) return status;
     return tokens;
@@ -79,12 +79,7 @@ absl::StatusOr<std::uint64_t> Refund(const PartitionKey& key, Verdict& verdict,
 }
 
 absl::Status Charge(const PartitionKey& key, std::uint64_t tokens) {
-  if (key.surface().shared()) {
-    return WithStore(key, [&](auto& store, auto& caller) {
-      return store.Charge(caller, tokens);
-    });
-  }
-  return WithLedger(key, Ledger::Open::kOrAdd, [&](Ledger& ledger) {
+  const auto charge = [&](Ledger& ledger) {
     constexpr Nanos kDeepestDebt = kMaxFillTime.count();
     BucketStates charged{};
     std::copy_n(ledger.full_at(), ledger.rates().size(), charged.begin());
@@ -104,6 +99,17 @@ absl::Status Charge(const PartitionKey& key, std::uint64_t tokens) {
                 capped ? 0 : kDeepestDebt);
     }
     return absl::OkStatus();
+  };
+  if (!key.surface().shared()) {
+    return WithLedger(key, Ledger::Open::kOrAdd, charge);
+  }
+  return WithStore(key, [&](auto& store, auto& limits) {
+    absl::Status status = store.Charge(key, limits, tokens);
+    // The buckets that now decide requests must know of their costs too.
+    if (!status.ok() && store.when_unavailable() == WhenUnavailable::kLocal) {
+      status.Update(WithLedger(key, Ledger::Open::kOrAdd, charge));
+    }
+    return status;
   });
 }
 
@@ -123,7 +129,7 @@ absl::Status Reset(const PartitionKey& key) {
   absl::Status status = WithLedger(key, Ledger::Open::kIfHeld, reset);
   if (!key.surface().shared()) return status;
   return WithStore(
-      key, [](auto& store, auto& caller) { return store.Reset(caller); });
+      key, [&](auto& store, auto& limits) { return store.Reset(key, limits); });
 }
 
 absl::StatusOr<Balance> Peek(const PartitionKey& key) {
@@ -146,11 +152,17 @@ absl::StatusOr<Balance> Peek(const PartitionKey& key) {
       WithLedger(key, Ledger::Open::kIfHeld, peek);
   if (!balance.ok() || !key.surface().shared()) return balance;
   balance->total_tokens.reset();
-  const absl::Status status = WithStore(key, [&](auto& store, auto& caller) {
-    const std::int64_t in_flight = balance->in_flight;
-    balance = store.Peek(caller);
-    if (balance.ok()) balance->in_flight = in_flight;
-    return balance.status();
+  const absl::Status status = WithStore(key, [&](auto& store, auto& limits) {
+    const absl::StatusOr<SharedStates> states = store.Peek(key, limits);
+    if (!states.ok()) return states.status();
+    balance->tokens = TokensInAll(limits.own, states->own.data(), 0);
+    balance->until_full = std::chrono::nanoseconds(
+        TimeUntilAllFull(limits.own, states->own.data(), 0));
+    if (!limits.total.empty()) {
+      balance->total_tokens =
+          TokensInAll(limits.total, states->total.data(), 0);
+    }
+    return absl::OkStatus();
   });
   if (!status.ok()) return status;
   return balance;

@@ -12,13 +12,30 @@
 namespace ration::internal {
 namespace {
 
-// The balance of which QuotaOf gives `quota` again.
-Ticks BalanceOf(const Rate& rate, const Quota& quota) {
-  const Ticks balance =
-      Capacity(rate) - TicksAt(rate, quota.until_full.count());
-  const Ticks whole = Price(rate, static_cast<std::uint64_t>(quota.remaining));
-  if (quota.remaining == 0 && balance < 0) return balance;
-  return std::clamp<Ticks>(balance, whole, whole + rate.ticks_per_token - 1);
+SharedLimits BorrowLimits(const Policy& policy, const Plan& plan,
+                          PartitionKind kind) {
+  const bool capped =
+      kind == PartitionKind::kAnonymous && !policy.strangers_have_all;
+  return {.own = plan.rates,
+          .total = policy.total,
+          .reach = capped ? policy.anonymous_total : policy.total,
+          .may_owe_total = !capped,
+          .revision = policy.revision,
+          .max_partitions = policy.max_partitions};
+}
+
+SharedLimits HoldLimits(SurfaceState& surface,
+                        std::shared_ptr<const Policy> policy, const Plan& plan,
+                        PartitionKind kind) {
+  SharedLimits limits = BorrowLimits(*policy, plan, kind);
+  limits.age = surface.time().Now(plan.resolution) - plan.since;
+  limits.owner = std::move(policy);
+  return limits;
+}
+
+bool IsAboveABurst(Rates rates, std::uint64_t cost) {
+  return std::any_of(rates.begin(), rates.end(),
+                     [&](const Rate& rate) { return cost > rate.burst; });
 }
 
 // One request, from the checks that need no store to its verdict. No lane is
@@ -28,167 +45,149 @@ class SharedRequest {
   SharedRequest(SurfaceState& surface, std::uint64_t cost)
       : surface_(surface), cost_(cost) {}
 
-  // The verdict, counted, unless the store has to be asked about caller().
-  std::optional<Verdict> Begin(const PartitionKey& key) {
+  // Fills in `out` and counts it; or false, if the store has to be asked.
+  bool Begin(const PartitionKey& key, Verdict& out) {
     const Lanes::Lease lane(surface_.lanes());
-    const std::optional<Verdict> verdict = TryLocally(*lane, key);
-    if (verdict) CountRequest(surface_, *lane, key.kind(), *verdict);
-    return verdict;
+    if (!TryLocally(*lane, key, out)) return false;
+    CountRequest(surface_, *lane, key.kind(), out);
+    return true;
   }
 
-  SharedCaller caller(const PartitionKey& key) const {
-    return *SharedCallerOf(*policy_, key);
+  // What to ask the store about.
+  SharedLimits limits(const PartitionKey& key) const {
+    return HoldLimits(surface_, policy_, *plan_, key.kind());
   }
 
   // The verdict, counted.
   Verdict Finish(const PartitionKey& key, const SharedAnswer& answer) {
     const Lanes::Lease lane(surface_.lanes());
-    const Verdict verdict = Conclude(*lane, *policy_, key, answer);
+    Verdict verdict;
+    Conclude(*lane, *policy_, key, answer, verdict);
     CountRequest(surface_, *lane, key.kind(), verdict);
     return verdict;
   }
 
  private:
-  std::optional<Verdict> TryLocally(Lane& lane, const PartitionKey& key) {
+  bool TryLocally(Lane& lane, const PartitionKey& key, Verdict& out) {
     const Policy& policy = surface_.policy().Refresh(lane.policy);
-    const Plan& plan = policy.PlanOf(key);
-    // A full bucket refuses only what no bucket could ever pass, and these
-    // answers do not depend on what any bucket holds.
-    constexpr BucketStates kFull{};
-    const Rates total = key.kind() == PartitionKind::kAnonymous
-                            ? policy.anonymous_total
-                            : policy.total;
-    if (cost_ == 0 || plan.exempt() || key.name().size() > kMaxNameBytes ||
-        CheckAll(plan.rates, kFull.data(), 0, cost_) ||
-        CheckAll(total, kFull.data(), 0, cost_)) {
-      return WithoutQuota(DecideLocally(lane, key, cost_));
+    plan_ = &policy.PlanOf(key);
+    const SharedLimits limits = BorrowLimits(policy, *plan_, key.kind());
+    // These answers do not depend on what any bucket holds.
+    if (cost_ == 0 || plan_->exempt() || key.name().size() > kMaxNameBytes ||
+        IsAboveABurst(limits.own, cost_) ||
+        IsAboveABurst(limits.reach, cost_)) {
+      DecideWithoutQuota(lane, key, cost_, out);
+      return true;
     }
     if (const std::optional<SharedAnswer> known =
-            surface_.shared_store()->Recall(*SharedCallerOf(policy, key),
-                                            cost_)) {
-      return Conclude(lane, policy, key, *known);
+            surface_.shared_buckets()->Recall(key, limits, cost_)) {
+      Conclude(lane, policy, key, *known, out);
+      return true;
     }
 
     policy_ = lane.policy;
     // The permit comes first: unlike tokens, it goes back with no round trip.
-    if (plan.needs_permit) {
-      const Verdict local = DecideLocally(lane, key, 0);
-      if (local.reason != Reason::kNone) return WithoutQuota(local);
-      if ((local.flags & Verdict::kPermit) != 0) permit_ = local.holder;
+    if (plan_->needs_permit) {
+      DecideWithoutQuota(lane, key, 0, out);
+      if (out.reason != Reason::kNone) return true;
+      if ((out.flags & Verdict::kPermit) != 0) permit_ = out.holder;
     }
-    return std::nullopt;
+    return false;
   }
 
-  Verdict Conclude(Lane& lane, const Policy& policy, const PartitionKey& key,
-                   const SharedAnswer& answer) {
+  void Conclude(Lane& lane, const Policy& policy, const PartitionKey& key,
+                const SharedAnswer& answer, Verdict& out) {
     if (answer.reason != Reason::kNone && permit_) {
       ReleasePermit(*std::exchange(permit_, std::nullopt));
     }
     if (answer.reason == Reason::kStoreUnavailable) {
-      return DecideInOutage(lane, policy, key);
+      DecideInOutage(lane, policy, key, out);
+      return;
     }
 
     const bool anonymous = key.kind() == PartitionKind::kAnonymous;
     const bool by_total = answer.reason == Reason::kTotalRate;
     const Refusal refusal = {
-        .wait = answer.retry_after.count(),
+        .wait = answer.wait,
         .reason = answer.reason,
-        .limit_index = static_cast<std::uint8_t>(answer.limit_index),
+        .limit_index = answer.limit_index,
         .by_total = by_total,
         .by_share = by_total && anonymous && !policy.strangers_have_all};
     unsigned flags = Verdict::kShared;
     if (anonymous) flags |= Verdict::kAnonymous;
     if (permit_) flags |= Verdict::kPermit;
 
-    Verdict verdict{};
-    verdict.fingerprint = FingerprintOf(key);
-    verdict.holder = permit_.value_or(Holder{&surface_, nullptr});
-    SetOutcome(policy, {}, refusal, cost_, flags, verdict);
-    if (answer.quota) {
-      verdict.rate = RateOf(answer.quota->limit);
-      verdict.balance = BalanceOf(verdict.rate, *answer.quota);
-    }
-    return verdict;
+    out.fingerprint = FingerprintOf(key);
+    out.holder = permit_.value_or(Holder{&surface_, nullptr});
+    SetOutcome(policy, {}, refusal, cost_, flags, out);
+    SetQuota(plan_->rates, answer.full_at.data(), answer.now, refusal, out);
   }
 
-  Verdict DecideInOutage(Lane& lane, const Policy& policy,
-                         const PartitionKey& key) {
+  // This and the next may free the policy that the lane held.
+  void DecideInOutage(Lane& lane, const Policy& policy, const PartitionKey& key,
+                      Verdict& out) {
     lane.counters.CountOutage();
-    switch (surface_.shared_store()->when_unavailable()) {
+    switch (surface_.shared_buckets()->when_unavailable()) {
       case WhenUnavailable::kLocal:
-        return DecideLocally(lane, key, cost_);
+        Decide(surface_, lane, key, cost_, out);
+        return;
       case WhenUnavailable::kAdmit:
-        return WithoutQuota(DecideLocally(lane, key, 0));
+        DecideWithoutQuota(lane, key, 0, out);
+        return;
       case WhenUnavailable::kRefuse:
         break;
     }
-    return Rejection(surface_, policy, key.kind(), Reason::kStoreUnavailable);
-  }
-
-  // May free the policy that the lane held.
-  Verdict DecideLocally(Lane& lane, const PartitionKey& key,
-                        std::uint64_t cost) {
-    Verdict verdict;
-    Decide(surface_, lane, key, cost, verdict);
-    return verdict;
+    out = Rejection(surface_, policy, key.kind(), Reason::kStoreUnavailable);
   }
 
   // For when the local buckets say nothing about the shared ones.
-  static Verdict WithoutQuota(Verdict verdict) {
-    verdict.rate = {};
-    return verdict;
+  void DecideWithoutQuota(Lane& lane, const PartitionKey& key,
+                          std::uint64_t cost, Verdict& out) {
+    Decide(surface_, lane, key, cost, out);
+    out.rate = {};
   }
 
   SurfaceState& surface_;
   std::uint64_t cost_;
-  std::shared_ptr<const Policy> policy_;
+  std::shared_ptr<const Policy> policy_;  // Set once the store must be asked.
+  const Plan* plan_ = nullptr;
   std::optional<Holder> permit_;
 };
 
 }  // namespace
 
-std::optional<SharedCaller> SharedCallerOf(const Policy& policy,
-                                           const PartitionKey& key) {
-  const Plan& plan = policy.PlanOf(key);
+std::optional<SharedLimits> SharedLimitsOf(const PartitionKey& key) {
+  SurfaceState& surface = Access::StateOf(key.surface());
+  std::shared_ptr<const Policy> policy = surface.policy().Get();
+  const Plan& plan = policy->PlanOf(key);
   if (plan.exempt()) return std::nullopt;
-  return SharedCaller{key, plan.limits, policy.total_limits,
-                      key.kind() == PartitionKind::kAnonymous
-                          ? policy.anonymous_total_reach
-                          : policy.total_reach,
-                      policy.max_partitions};
+  return HoldLimits(surface, std::move(policy), plan, key.kind());
 }
 
 Verdict AcquireShared(const PartitionKey& key, std::uint64_t cost) {
   SurfaceState& surface = Access::StateOf(key.surface());
   SharedRequest request(surface, cost);
-  if (const std::optional<Verdict> verdict = request.Begin(key))
-    return *verdict;
+  if (Verdict verdict; request.Begin(key, verdict)) return verdict;
   return request.Finish(
-      key, surface.shared_store()->Acquire(request.caller(key), cost));
+      key, surface.shared_buckets()->Acquire(key, request.limits(key), cost));
 }
 
 void AcquireSharedAsync(const PartitionKey& key, std::uint64_t cost,
                         absl::AnyInvocable<void(Decision)> done) {
   SurfaceState& surface = Access::StateOf(key.surface());
   SharedRequest request(surface, cost);
-  if (const std::optional<Verdict> verdict = request.Begin(key)) {
-    done(Access::DecisionOf(*verdict));
+  if (Verdict verdict; request.Begin(key, verdict)) {
+    done(Access::DecisionOf(verdict));
     return;
   }
-  // `request` is copied, not moved: `caller` borrows from its policy, and the
-  // answer may come before the store has returned.
-  const SharedCaller caller = request.caller(key);
-  surface.runtime().shared_calls.Begin();
-  surface.shared_store()->AcquireAsync(
-      caller, cost,
-      [request, surface = key.surface(), kind = key.kind(),
+  SharedLimits limits = request.limits(key);
+  surface.shared_buckets()->AcquireAsync(
+      key, std::move(limits), cost,
+      [request = std::move(request), surface = key.surface(), kind = key.kind(),
        name = std::string(key.name()),
        done = std::move(done)](const SharedAnswer& answer) mutable {
-        Decision decision = Access::DecisionOf(
-            request.Finish(RebuildKey(surface, kind, name), answer));
-        // Before `done`, which may destroy the limiter.
-        Access::StateOf(surface).runtime().shared_calls.End();
-        done(std::move(decision));
+        done(Access::DecisionOf(
+            request.Finish(RebuildKey(surface, kind, name), answer)));
       });
 }
 

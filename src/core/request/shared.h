@@ -8,16 +8,14 @@
 #include <optional>
 
 #include "absl/functional/any_invocable.h"
-#include "core/policy/policy.h"
+#include "core/surface/shared_buckets.h"
 #include "ration/decision.h"
 #include "ration/partition_key.h"
-#include "ration/shared_store.h"
 
 namespace ration::internal {
 
-// Borrows from `policy` and `key`. Nothing for an exempt caller.
-std::optional<SharedCaller> SharedCallerOf(const Policy& policy,
-                                           const PartitionKey& key);
+// The limits in force for `key`. Nothing for an exempt caller.
+std::optional<SharedLimits> SharedLimitsOf(const PartitionKey& key);
 
 // Both count the request. The first may block for the store's timeout.
 Verdict AcquireShared(const PartitionKey& key, std::uint64_t cost);

@@ -47,7 +47,7 @@ Reservation Waiter::Reserve(const PartitionKey& key, Nanos max_wait,
   const Lanes::Lease lane(surface.lanes());
   Verdict verdict;
   while (true) {
-    if (surface.shared_store() != nullptr) {
+    if (surface.shared_buckets() != nullptr) {
       verdict = Rejection(surface, surface.policy().Refresh(lane->policy),
                           key.kind(), Reason::kWaitNotShared);
       break;

@@ -4,9 +4,9 @@ namespace ration::internal {
 
 SurfaceState::SurfaceState(std::string name, const SurfaceConfig& config,
                            std::shared_ptr<Runtime> runtime,
-                           SharedStore* shared_store)
+                           SharedBuckets* shared_buckets)
     : runtime_(std::move(runtime)),
-      shared_store_(shared_store),
+      shared_buckets_(shared_buckets),
       name_(std::move(name)),
       policy_(std::make_shared<Policy>(config, nullptr, time())),
       lanes_(runtime_->lanes),

@@ -5,15 +5,14 @@
 #include <string>
 #include <utility>
 
-#include "core/base/call_count.h"
 #include "core/policy/policy.h"
 #include "core/surface/commons.h"
 #include "core/surface/lanes.h"
 #include "core/surface/roster.h"
+#include "core/surface/shared_buckets.h"
 #include "core/time/time_source.h"
 #include "ration/clock.h"
 #include "ration/config.h"
-#include "ration/shared_store.h"
 #include "ration/statistics.h"
 
 namespace ration::internal {
@@ -25,7 +24,6 @@ struct Runtime {
 
   TimeSource time;
   LaneRegistry lanes;
-  CallCount shared_calls;  // Asynchronous ones, which the limiter outwaits.
 };
 
 // The parts of one surface. Thread-safe. Locks are taken in this order: the
@@ -33,14 +31,14 @@ struct Runtime {
 // the arena.
 class SurfaceState : public std::enable_shared_from_this<SurfaceState> {
  public:
-  // `shared_store` is null unless `config` is shared, and lives as long as the
-  // limiter.
+  // `shared_buckets` is null unless `config` is shared, and lives as long as
+  // the limiter.
   SurfaceState(std::string name, const SurfaceConfig& config,
-               std::shared_ptr<Runtime> runtime, SharedStore* shared_store);
+               std::shared_ptr<Runtime> runtime, SharedBuckets* shared_buckets);
 
   const std::string& name() const { return name_; }
   Runtime& runtime() { return *runtime_; }
-  SharedStore* shared_store() const { return shared_store_; }
+  SharedBuckets* shared_buckets() const { return shared_buckets_; }
   TimeSource& time() { return runtime_->time; }
   const PolicyCell& policy() const { return policy_; }
   Lanes& lanes() { return lanes_; }
@@ -54,7 +52,7 @@ class SurfaceState : public std::enable_shared_from_this<SurfaceState> {
 
  private:
   const std::shared_ptr<Runtime> runtime_;
-  SharedStore* const shared_store_;
+  SharedBuckets* const shared_buckets_;
   const std::string name_;
   PolicyCell policy_;
   Lanes lanes_;
