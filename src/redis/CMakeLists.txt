@@ -1,0 +1,17 @@
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS buckets.lua)
+file(READ buckets.lua script)
+file(CONFIGURE OUTPUT buckets.lua.inc CONTENT "R\"lua(@script@)lua\"" @ONLY)
+
+# Each file uses only those before it.
+ration_add_library(redis
+  HEADERS redis.h
+  SOURCES address.cc thread.cc connection.cc hiredis_client.cc script.cc
+    batch.cc notifier.cc dispatcher.cc refusals.cc acquisition.cc surface_buckets.cc
+    store.cc
+  PKG_CONFIG_REQUIRES ration hiredis absl_flat_hash_map absl_hash absl_statusor absl_strings)
+target_include_directories(ration_redis PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(ration_redis
+  PUBLIC ration::ration absl::statusor
+  PRIVATE ration::hiredis_dependency absl::cleanup absl::flat_hash_map absl::function_ref absl::hash
+    absl::strings)
+set_target_properties(ration_redis PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)

@@ -1,0 +1,21 @@
+#ifndef RATION_REDIS_THREAD_H_
+#define RATION_REDIS_THREAD_H_
+
+#include <chrono>
+#include <thread>
+
+#include "absl/functional/any_invocable.h"
+#include "absl/status/status.h"
+
+namespace ration::redis {
+
+using SteadyClock = std::chrono::steady_clock;
+using Deadline = SteadyClock::time_point;
+
+// Runs `work` on `thread` with every signal blocked, so that the thread neither
+// takes the program's signals nor raises SIGPIPE.
+absl::Status StartThread(absl::AnyInvocable<void()> work, std::thread& thread);
+
+}  // namespace ration::redis
+
+#endif  // RATION_REDIS_THREAD_H_
