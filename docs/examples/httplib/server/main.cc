@@ -24,6 +24,10 @@
 #include "ration/limiter.h"
 #include "ration/prometheus.h"
 
+#ifdef EXAMPLE_WITH_REDIS
+#include "redis/shared_limit.h"
+#endif
+
 namespace example {
 namespace {
 
@@ -34,7 +38,11 @@ constexpr const char* kSurfaces[] = {"api", "admin"};
 
 absl::StatusOr<std::unique_ptr<ration::Limiter>> CreateLimiter(
     const ration::Config& config) {
+#ifdef EXAMPLE_WITH_REDIS
+  return StartLimiter(config);
+#else
   return ration::Limiter::Create(config);
+#endif
 }
 
 absl::StatusOr<std::unique_ptr<httplib::Server>> CreateServer(

@@ -1,0 +1,175 @@
+// Shared decisions beside the plain way to make them, on a private server over
+// loopback TCP. Compare items_per_second with that of PlainScript.
+
+#include <benchmark/benchmark.h>
+
+#include <chrono>
+#include <cstdint>
+#include <latch>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "ration/redis.h"
+#include "redis_server.h"
+
+namespace ration {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr int kCallsUnderWay = 64;
+// Never runs out, and refills slowly enough that its key is always there.
+constexpr Limit kAmple = {.tokens = 1, .per = 1s, .burst = 1'000'000'000};
+
+// The least that a token bucket can do: one limit, whole microseconds, no range
+// or format checks, and no figures in the reply.
+constexpr const char* kPlainScript = R"(
+local time = redis.call('TIME')
+local now = time[1] * 1000000 + time[2]
+local full_at = math.max(tonumber(redis.call('GET', KEYS[1])) or 0, now) + ARGV[1]
+if full_at - now > tonumber(ARGV[2]) then return 0 end
+redis.call('SET', KEYS[1], full_at, 'PX', math.ceil((full_at - now) / 1000))
+return 1)";
+
+struct World {
+  World() {
+    const Limit one = {.tokens = 1, .per = 1h};
+    limiter =
+        redis::CreateLimiter(
+            {.surfaces =
+                 {{"ample", {.caller = {kAmple}, .shared = true}},
+                  {"total",
+                   {.caller = {kAmple}, .total = {kAmple}, .shared = true}},
+                  {"flooded",
+                   {.caller = {{.tokens = 100, .per = 1s}}, .shared = true}},
+                  {"spent", {.caller = {one}, .shared = true}}},
+             .redis = RedisConfig{.url = server.url(), .timeout = 1s}})
+            .value();
+    for (int i = 0; i < 100'000; ++i) {
+      names.push_back("client-" + std::to_string(i));
+    }
+  }
+
+  test::RedisServer server{test::RedisServer::kAlsoTcp};
+  std::unique_ptr<Limiter> limiter;
+  std::vector<std::string> names;
+};
+
+World* world = nullptr;
+
+// With no `callers`, the anonymous key.
+PartitionKey KeyOf(Surface surface, std::size_t callers, std::size_t turn) {
+  if (callers == 0) return KeyFor(surface, "", "");
+  return KeyFor(surface, world->names[turn % callers], "");
+}
+
+// A figure counts only if Redis had a part in every decision.
+void Report(benchmark::State& state, Surface surface, std::int64_t calls) {
+  state.SetItemsProcessed(calls);
+  if (world->limiter->Statistics(surface).store_unavailable != 0) {
+    state.SkipWithError("Redis was unavailable");
+  }
+}
+
+void PlainScript(benchmark::State& state) {
+  test::PlainClient client(world->server.port());
+  const std::string digest = client.Ask({"SCRIPT", "LOAD", kPlainScript}).text;
+  for (auto _ : state) {
+    auto* reply = static_cast<redisReply*>(redisCommand(
+        client.context(), "EVALSHA %s 1 plain:client-0 1000000 1e15",
+        digest.c_str()));
+    if (reply == nullptr || reply->integer != 1) state.SkipWithError("refused");
+    freeReplyObject(reply);
+  }
+  state.SetItemsProcessed(state.iterations());
+}
+
+void Blocking(benchmark::State& state, const char* surface_name,
+              std::size_t callers) {
+  const Surface surface = world->limiter->surface(surface_name).value();
+  auto turn = static_cast<std::size_t>(state.thread_index());
+  for (auto _ : state) {
+    benchmark::DoNotOptimize(
+        world->limiter->TryAcquire(KeyOf(surface, callers, turn)).admitted());
+    turn += static_cast<std::size_t>(state.threads());
+  }
+  Report(state, surface, state.iterations());
+}
+
+// Begins with every caller refused once, so that none is new to this process.
+void RefusedCallers(benchmark::State& state, std::size_t callers) {
+  const Surface surface = world->limiter->surface("spent").value();
+  for (std::size_t turn = 0; turn < callers; ++turn) {
+    while (
+        world->limiter->TryAcquire(KeyOf(surface, callers, turn)).admitted()) {
+    }
+  }
+  Blocking(state, "spent", callers);
+}
+
+// Makes each call when the last has been answered.
+struct Chain {
+  void Next() {
+    if (calls_left-- == 0) {
+      ended->count_down();
+      return;
+    }
+    turn += kCallsUnderWay;
+    world->limiter->TryAcquireAsync(KeyOf(surface, callers, turn), 1,
+                                    [this](Decision) { Next(); });
+  }
+
+  Surface surface;
+  std::size_t callers;
+  std::size_t turn;
+  int calls_left;
+  std::latch* ended;
+};
+
+void Asynchronous(benchmark::State& state, const char* surface_name,
+                  std::size_t callers) {
+  constexpr int kCallsInChain = 100;
+  const Surface surface = world->limiter->surface(surface_name).value();
+  for (auto _ : state) {
+    std::latch ended(kCallsUnderWay);
+    std::vector<Chain> chains;
+    chains.reserve(kCallsUnderWay);
+    for (std::size_t i = 0; i < kCallsUnderWay; ++i) {
+      chains.emplace_back(Chain{surface, callers, i, kCallsInChain, &ended})
+          .Next();
+    }
+    ended.wait();
+  }
+  Report(state, surface, state.iterations() * kCallsUnderWay * kCallsInChain);
+}
+
+void RegisterAll() {
+  const auto add = [](const char* name, auto... arguments) {
+    return benchmark::RegisterBenchmark(name, arguments...)->UseRealTime();
+  };
+  add("PlainScript", PlainScript);
+  add("OneAtATime", Blocking, "ample", 1u);
+  add("OneAtATime/total", Blocking, "total", 1u);
+  add("Flood/anonymous", Blocking, "flooded", 0u)->ThreadRange(1, 2);
+  add("Flood/1_caller", Blocking, "flooded", 1u);
+  add("Flood/100000_callers", RefusedCallers, 100'000u);
+  add("Threads/1_caller", Blocking, "ample", 1u)->Threads(kCallsUnderWay);
+  add("Threads/64_callers", Blocking, "ample", 64u)->Threads(kCallsUnderWay);
+  add("Async/1_caller", Asynchronous, "ample", 1u);
+  add("Async/64_callers", Asynchronous, "ample", 64u);
+  add("Async/64_callers/total", Asynchronous, "total", 64u);
+}
+
+}  // namespace
+}  // namespace ration
+
+int main(int argc, char** argv) {
+  benchmark::Initialize(&argc, argv);
+  if (benchmark::ReportUnrecognizedArguments(argc, argv)) return 1;
+  ration::World world;
+  ration::world = &world;
+  ration::RegisterAll();
+  benchmark::RunSpecifiedBenchmarks();
+  ration::world = nullptr;
+}

@@ -1,0 +1,15 @@
+ration_add_test(redis_test
+  SOURCES processes_test.cc async_test.cc cluster_test.cc differential_test.cc
+    flood_test.cc format_test.cc outage_test.cc redis_server.cc set_up_test.cc
+    sharing_test.cc
+  LIBRARIES example_redis ration::hiredis_dependency)
+# One translation unit, so that GoogleTest is parsed once.
+set_target_properties(redis_test PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+
+if(TARGET example_http_server)
+  target_sources(redis_test PRIVATE example_server_test.cc)
+  target_link_libraries(redis_test PRIVATE example_server_process)
+  target_compile_definitions(redis_test
+    PRIVATE EXAMPLE_HTTP_SERVER="$<TARGET_FILE:example_http_server>")
+  add_dependencies(redis_test example_http_server)
+endif()

@@ -1,0 +1,54 @@
+// example_http_server on Redis, as its users run it.
+
+#include "httplib/server_process.h"
+#include "replica.h"
+#include "support/raw_client.h"
+#include "support/temporary_folder.h"
+
+namespace ration::test {
+namespace {
+
+struct ExampleServerOnRedis : ::testing::Test {
+  example::ServerProcess Start(const std::string& url) const {
+    const std::string limits =
+        "[surfaces.api]\ncaller = { tokens = 5, per = '24h' }\nshared = true\n"
+        "[redis]\ntimeout = '30s'\nurl = '" +
+        url + "'\n";
+    return example::ServerProcess(
+        {EXAMPLE_HTTP_SERVER, "--config", folder.Write("limits.toml", limits),
+         "--keys", folder.Write("keys", "alice alices-key\n"), "--port", "0",
+         "--threads", "2"});
+  }
+
+  static int Get(const example::ServerProcess& process) {
+    return StatusOf(
+        RawClient(process.port()).Ask(Head("GET /api/", "alices-key")));
+  }
+
+  RedisServer server{RedisServer::kUnixOnly, {"--requirepass", "hunter2"}};
+  TemporaryFolder folder;
+};
+
+TEST_F(ExampleServerOnRedis, TwoServersShareOneLimit) {
+  example::ServerProcess one = Start(server.url(":hunter2@"));
+  example::ServerProcess other = Start(server.url(":hunter2@"));
+  std::vector<int> statuses(8);
+  for (std::size_t i = 0; i < statuses.size(); ++i) {
+    statuses[i] = Get(i % 2 == 0 ? one : other);
+  }
+  EXPECT_EQ(statuses, (std::vector{200, 200, 200, 200, 200, 429, 429, 429}));
+  EXPECT_EQ(one.Stop() + other.Stop(), 0);
+  EXPECT_THAT(one.output(), ::testing::Not(HasSubstr("Redis")));
+}
+
+TEST_F(ExampleServerOnRedis, ReportsAWrongPasswordAndLimitsLocally) {
+  example::ServerProcess process = Start(server.url(":hunter3@"));
+  for (int i = 0; i < 6; ++i) EXPECT_EQ(Get(process), i < 5 ? 200 : 429);
+  EXPECT_EQ(process.Stop(), 0);
+  EXPECT_THAT(process.output(),
+              HasSubstr("rejected the user name or password"));
+  EXPECT_THAT(process.output(), ::testing::Not(HasSubstr("hunter")));
+}
+
+}  // namespace
+}  // namespace ration::test

@@ -1,0 +1,239 @@
+// What a shared surface does while Redis is away, and after.
+
+#include <functional>
+#include <future>
+
+#include "redis/connection.h"
+#include "replica.h"
+
+namespace ration::test {
+namespace {
+
+struct Outage : ::testing::Test {
+  RedisServer server{RedisServer::kAlsoTcp};
+};
+
+// A Unix socket, since another program could take a port that is free.
+struct Absent : ::testing::Test {
+  Absent() { server.Kill(); }
+  RedisServer server;
+};
+
+TEST_F(Absent, EachReplicaEnforcesTheLimitsByDefault) {
+  const SurfaceConfig api = {.caller = {Slow(4)}, .max_in_flight = 1};
+  const Replica replica(On(server), api);
+  for (const std::string_view client : {"alice", ""}) {
+    Decision first = replica.Try(client);
+    EXPECT_EQ(replica.Try(client).reason(), Reason::kTotalInFlight);
+    EXPECT_EQ(replica.limiter->Refund(replica.Key(client), first, 1).value(),
+              1u);
+    first.TakePermit().Release();
+    EXPECT_TRUE(
+        absl::IsUnavailable(replica.limiter->Charge(replica.Key(client), 1)));
+    EXPECT_EQ(replica.Admitted(client, 10), 3);
+  }
+  EXPECT_GE(replica.outages(), 22u);
+  EXPECT_THAT(MessageOf(replica.limiter->Peek(replica.Key("a")).status()),
+              HasSubstr("cannot connect to Redis"));
+
+  server.Restart();
+  ASSERT_TRUE(replica.Reaches());
+  const std::uint64_t outages = replica.outages();
+  EXPECT_EQ(replica.Admitted("alice", 10) + replica.Admitted("", 10), 8);
+  EXPECT_EQ(replica.outages(), outages);
+}
+
+TEST_F(Absent, EverythingCanBeRefused) {
+  const Replica replica(On(server, 30s, WhenUnavailable::kRefuse),
+                        {.caller = {Slow(2)},
+                         .max_in_flight = 1,
+                         .clients = {{"free", {.exempt = true}}}});
+  EXPECT_EQ(replica.Admitted("alice", 10), 0);
+  EXPECT_EQ(replica.clients().refused(Reason::kStoreUnavailable), 10u);
+  EXPECT_EQ(replica.outages(), 10u);
+  EXPECT_TRUE(replica.Try("free").admitted());
+  ASSERT_TRUE(replica.Change({.caller = {Slow(2)}, .shadow = true}).ok());
+  EXPECT_TRUE(replica.Try("alice").shadowed());
+}
+
+TEST_F(Absent, EverythingThatHasAPermitCanBeAdmitted) {
+  const Replica replica(On(server, 30s, WhenUnavailable::kAdmit),
+                        {.caller = {Slow(2)}, .max_in_flight = 1});
+  EXPECT_EQ(replica.Admitted("alice", 10), 10);
+  EXPECT_EQ(replica.outages(), 10u);
+  const Decision held = replica.Try("alice");
+  EXPECT_FALSE(held.quota().has_value());
+  EXPECT_EQ(replica.Try("bob").reason(), Reason::kTotalInFlight);
+}
+
+TEST_F(Outage, ACallThatTimedOutIsNotSentAgain) {
+  const Replica replica(On(server, 100ms), {.caller = {Slow(10)}});
+  ASSERT_TRUE(replica.Reaches());
+  server.Pause();
+  EXPECT_TRUE(replica.Try("alice").admitted());
+  EXPECT_EQ(replica.outages(), 1u);
+  server.Resume();
+  ASSERT_TRUE(replica.Reaches());
+  EXPECT_EQ(Replica(On(server), {.caller = {Slow(10)}}).Peek("alice").tokens,
+            9);
+}
+
+TEST_F(Outage, AClosedConnectionCostsNoDecision) {
+  const Replica replica(On(server), {.caller = {Slow(10)}});
+  for (int i = 0; i < 3; ++i) {
+    EXPECT_EQ(replica.Try("alice").remaining(), 9 - i);
+    EXPECT_EQ(server.Ask({"CLIENT", "KILL", "TYPE", "normal"}).text, "1");
+  }
+  EXPECT_EQ(replica.outages(), 0u);
+}
+
+TEST_F(Outage, TheBreakerStopsCallsFromWaiting) {
+  server.Pause();
+  const Replica replica(On(server, 50ms), {.caller = {Slow(100'000)}});
+  const auto start = std::chrono::steady_clock::now();
+  // Were each to wait, these would take 100 s.
+  EXPECT_EQ(replica.Admitted("alice", 2000), 2000);
+  EXPECT_LT(std::chrono::steady_clock::now() - start, 10s);
+  server.Resume();
+  EXPECT_TRUE(replica.Reaches());
+}
+
+TEST_F(Outage, AUsersClientThatHangsOrThrowsStallsNobody) {
+  std::promise<void> release;
+  const RedisConfig config = On(server, 20ms);
+  const Replica replica(
+      config, {.caller = {Slow(3000)}},
+      WithClient(config, [released = release.get_future()](auto, const auto&) {
+        released.wait();
+        throw std::runtime_error("redis://:hunter2@host");
+        return std::string();
+      }));
+  std::promise<bool> admitted;
+  replica.limiter->TryAcquireAsync(
+      replica.Key("bob"), 1,
+      [&](Decision decision) { admitted.set_value(decision.admitted()); });
+  EXPECT_TRUE(admitted.get_future().get());
+  const auto start = std::chrono::steady_clock::now();
+  EXPECT_EQ(replica.Admitted("alice", 4000), 3000);
+  EXPECT_LT(std::chrono::steady_clock::now() - start, 10s);
+  release.set_value();
+  EXPECT_TRUE(Eventually([&] {
+    return replica.limiter->Peek(replica.Key("bob")).status().message() ==
+           "the Redis client threw an exception";
+  }));
+}
+
+TEST(Connection, AServerThatHasHungUpRaisesNoSignal) {
+  RedisServer server;
+  auto connection =
+      redis::Connection::Open({.socket_path = server.socket_path()}, 30s)
+          .value();
+  server.Kill();
+  connection.Queue({"PING"});
+  const absl::Status status = connection.Exchange(
+      std::chrono::steady_clock::now() + 30s, [](std::size_t, const auto&) {});
+  EXPECT_THAT(MessageOf(status), HasSubstr("Broken pipe"));
+}
+
+TEST(Connection, ATripMayBeLargerThanTheSocketHolds) {
+  const RedisServer server;
+  auto connection =
+      redis::Connection::Open({.socket_path = server.socket_path()}, 30s)
+          .value();
+  const std::string text(100'000, 'x');
+  for (int i = 0; i < 30; ++i) connection.Queue({"ECHO", text});
+  int echoes = 0;
+  EXPECT_TRUE(connection
+                  .Exchange(std::chrono::steady_clock::now() + 30s,
+                            [&](std::size_t, const redisReply& reply) {
+                              echoes += redis::TextOf(reply) == text ? 1 : 0;
+                            })
+                  .ok());
+  EXPECT_EQ(echoes, 30);
+}
+
+struct Mishap {
+  const char* name;
+  std::function<void(RedisServer&)> begin;
+  std::function<void(RedisServer&)> end;
+  bool is_outage = true;
+};
+
+void PrintTo(const Mishap& mishap, std::ostream* out) { *out << mishap.name; }
+
+std::function<void(RedisServer&)> Command(std::vector<std::string_view> words) {
+  return [words = std::move(words)](RedisServer& server) {
+    EXPECT_TRUE(server.Ask(words).ok);
+  };
+}
+
+struct UnderLoad : ::testing::TestWithParam<Mishap> {};
+
+INSTANTIATE_TEST_SUITE_P(
+    TheServerIs, UnderLoad,
+    ::testing::Values(
+        Mishap{"KilledAndRestarted", &RedisServer::Kill, &RedisServer::Restart},
+        Mishap{"Paused", &RedisServer::Pause, &RedisServer::Resume},
+        Mishap{"FlushedOfScripts", Command({"SCRIPT", "FLUSH"}),
+               Command({"SCRIPT", "FLUSH"}), /*is_outage=*/false},
+        Mishap{"Full", Command({"CONFIG", "SET", "maxmemory", "1"}),
+               Command({"CONFIG", "SET", "maxmemory", "0"})},
+        Mishap{"RefusingWrites",
+               Command({"CONFIG", "SET", "min-replicas-to-write", "1"}),
+               Command({"CONFIG", "SET", "min-replicas-to-write", "0"})}),
+    ::testing::PrintToStringParamName());
+
+TEST_P(UnderLoad, CallsKeepTheirDeadlineAndRecover) {
+  constexpr auto kTimeout = 200ms;
+  // For a machine that is busy with other tests.
+  constexpr auto kSlack = 800ms;
+  constexpr std::int64_t kBurst = 500'000;
+  RedisServer server;
+  const Replica replica(On(server, kTimeout), WithTotal(kBurst, kBurst));
+  std::atomic<std::uint64_t> calls = 0;
+  const auto load = [&](const std::stop_token& stop, bool blocking) {
+    while (!stop.stop_requested()) {
+      const auto start = std::chrono::steady_clock::now();
+      if (blocking) {
+        EXPECT_TRUE(replica.Try("alice").admitted());
+      } else {
+        const auto done = std::make_shared<std::promise<void>>();
+        replica.limiter->TryAcquireAsync(
+            replica.Key("bob"), 1, [done](Decision) { done->set_value(); });
+        done->get_future().wait();
+      }
+      EXPECT_LT(std::chrono::steady_clock::now() - start, kTimeout + kSlack);
+      ++calls;
+      std::this_thread::sleep_for(500us);
+    }
+  };
+  const auto await_calls_to_redis = [&] {
+    const auto decided = [&] {
+      const SurfaceStatistics now = replica.limiter->Statistics(replica.api);
+      return static_cast<std::int64_t>(now.of(PartitionKind::kClient).admitted -
+                                       now.store_unavailable);
+    };
+    return Eventually(
+        [&, enough = decided() + 100] { return decided() > enough; });
+  };
+  {
+    const std::jthread threads[] = {std::jthread(load, true),
+                                    std::jthread(load, true),
+                                    std::jthread(load, false)};
+    EXPECT_TRUE(await_calls_to_redis());
+    GetParam().begin(server);
+    EXPECT_TRUE(GetParam().is_outage
+                    ? Eventually([&] { return replica.outages() > 200; })
+                    : await_calls_to_redis());
+    GetParam().end(server);
+    EXPECT_TRUE(await_calls_to_redis());
+  }
+  const Replica witness(On(server), WithTotal(kBurst, kBurst));
+  const std::int64_t charged =
+      2 * kBurst - witness.Peek("alice").tokens - witness.Peek("bob").tokens;
+  EXPECT_GE(charged, 90);
+  EXPECT_LE(charged, static_cast<std::int64_t>(calls));
+}
+
+}  // namespace
+}  // namespace ration::test

@@ -1,0 +1,220 @@
+// What a shared surface does while Redis is there.
+
+#include "replica.h"
+
+namespace ration::test {
+namespace {
+
+struct Sharing : ::testing::Test {
+  RedisServer server;
+};
+
+TEST_F(Sharing, ReplicasSpendOneBucket) {
+  const Replica a(On(server), {.caller = {Slow(5)}});
+  const Replica b(On(server), {.caller = {Slow(5)}});
+  EXPECT_EQ(a.Try("alice", 3).remaining(), 2);
+  EXPECT_EQ(b.Admitted("alice", 5), 2);
+  const Decision refused = a.Try("alice");
+  EXPECT_EQ(refused.reason(), Reason::kCallerRate);
+  EXPECT_EQ(refused.limit_name(), "caller[0]");
+  EXPECT_GT(refused.retry_after().value(), 59min);
+  EXPECT_LE(refused.retry_after().value(), 1h);
+  EXPECT_EQ(refused.quota().value().limit, Slow(5));
+  EXPECT_EQ(a.Admitted("bob", 6), 5);
+  EXPECT_EQ(b.clients().admitted, 2u);
+  EXPECT_EQ(b.clients().refused(Reason::kCallerRate), 3u);
+  EXPECT_EQ(a.outages() + b.outages(), 0u);
+}
+
+TEST_F(Sharing, TheRetryTimeIsLongEnough) {
+  const Replica replica(On(server), {.caller = {Bucket(1, 3, 10ms)}});
+  for (int waits = 0; waits < 20;) {
+    const Decision decision = replica.Try("alice");
+    if (decision.admitted()) continue;
+    std::this_thread::sleep_for(decision.retry_after().value());
+    ASSERT_TRUE(replica.Try("alice").admitted());
+    ++waits;
+  }
+}
+
+TEST_F(Sharing, RedisForgetsTheScript) {
+  const Replica replica(On(server), {.caller = {Slow(5)}});
+  EXPECT_TRUE(replica.Try("alice", 2).admitted());
+  ASSERT_TRUE(server.Ask({"SCRIPT", "FLUSH"}).ok);
+  EXPECT_EQ(replica.Admitted("alice", 4), 3);
+  EXPECT_EQ(replica.outages(), 0u);
+  EXPECT_EQ(server.Info("cmdstat_eval:calls="), 1);
+}
+
+TEST_F(Sharing, NodesClocksDiffer) {
+  const SurfaceConfig api = {.caller = {Bucket(10, 1, 1s)}};
+  const auto ahead = std::make_shared<FakeClock>();
+  const Replica a(On(server), api, {.clock = std::make_shared<FakeClock>()});
+  const Replica b(On(server), api, {.clock = ahead});
+  ASSERT_TRUE(b.Reaches());
+  ahead->Advance(30s);
+  ASSERT_TRUE(a.Try("alice", 10).admitted());
+  const Decision decision = b.Try("alice");
+  EXPECT_FALSE(decision.admitted());
+  EXPECT_LE(decision.retry_after().value(), 1s);
+}
+
+TEST_F(Sharing, RefusalsDrainNeitherTheTotalNorTheCaller) {
+  const Replica a(On(server), WithTotal(3, 7));
+  const Replica b(On(server), WithTotal(3, 7));
+  EXPECT_EQ(a.Admitted("alice", 10), 3);
+  EXPECT_EQ(b.Admitted("bob", 3), 3);
+  EXPECT_EQ(a.Peek("carol").total_tokens, 1);
+
+  const Decision refused = a.Try("carol", 2);
+  EXPECT_EQ(refused.reason(), Reason::kTotalRate);
+  EXPECT_EQ(refused.limit_name(), "total[0]");
+  EXPECT_EQ(refused.remaining(), 3);
+  EXPECT_EQ(b.Peek("carol").tokens, 3);
+  EXPECT_TRUE(a.Try("carol").admitted());
+}
+
+TEST_F(Sharing, StrangersLeaveHalfOfTheTotal) {
+  const Replica a(On(server), WithTotal(10, 10));
+  const Replica b(On(server), WithTotal(10, 10));
+  EXPECT_EQ(a.Admitted("", 3) + b.Admitted("", 100) + a.Admitted("", 100), 5);
+  EXPECT_EQ(a.Try("").limit_name(), "anonymous_percent");
+  EXPECT_EQ(a.Try("", 6).reason(), Reason::kNever);
+  EXPECT_TRUE(b.limiter->Charge(b.Key(""), 1000).ok());
+  EXPECT_EQ(a.Admitted("alice", 10), 5);
+}
+
+TEST_F(Sharing, TiersApplyAndTheExemptNeedNoServer) {
+  SurfaceConfig api = WithTotal(1, 100);
+  api.clients = {{"big", {.caller = {Slow(4)}}}, {"free", {.exempt = true}}};
+  const Replica a(On(server), api);
+  const Replica b(On(server), api);
+  EXPECT_EQ(a.Admitted("big", 3) + b.Admitted("big", 3), 4);
+  EXPECT_EQ(a.Peek("free").tokens, kMaxTokens);
+
+  const std::int64_t calls = server.script_calls();
+  EXPECT_EQ(a.Admitted("free", 200), 200);
+  EXPECT_TRUE(a.limiter->Charge(a.Key("free"), 5).ok());
+  EXPECT_TRUE(a.Try("big", 0).admitted());
+  EXPECT_EQ(a.Try("alice", 2).reason(), Reason::kNever);
+  EXPECT_EQ(a.Try(std::string(kMaxNameBytes + 1, 'x')).reason(),
+            Reason::kNameTooLong);
+  EXPECT_EQ(server.script_calls(), calls);
+  EXPECT_EQ(a.Peek("alice").total_tokens, 96);
+}
+
+TEST_F(Sharing, PermitsStayInTheirProcess) {
+  const SurfaceConfig api = {.caller = {Slow(3)}, .max_in_flight = 1};
+  const Replica a(On(server), api);
+  const Replica b(On(server), api);
+  for (const std::string_view client : {"alice", ""}) {
+    Decision held = a.Try(client);
+    EXPECT_TRUE(held.holds_permit());
+    EXPECT_EQ(a.Try(client).reason(), Reason::kTotalInFlight);
+    EXPECT_EQ(a.Peek(client).in_flight, 1);
+    EXPECT_EQ(b.Admitted(client, 3), 2);
+    held.TakePermit().Release();
+    EXPECT_EQ(a.Try(client).reason(), Reason::kCallerRate);
+    EXPECT_EQ(a.limiter->Statistics(a.api).in_flight, 0u);
+  }
+}
+
+TEST_F(Sharing, ShadowModeCountsWhatRedisWouldRefuse) {
+  const Replica a(On(server), {.caller = {Slow(2)}});
+  const Replica b(On(server), {.caller = {Slow(2)}, .shadow = true});
+  EXPECT_TRUE(a.Try("alice").admitted());
+  EXPECT_EQ(b.Admitted("alice", 4), 4);
+  EXPECT_EQ(b.clients().shadowed(Reason::kCallerRate), 3u);
+  EXPECT_EQ(a.Peek("alice").tokens, 0);
+}
+
+TEST_F(Sharing, RefundsChargesAndResetsReachEveryReplica) {
+  const Replica a(On(server), WithTotal(10, 100));
+  const Replica b(On(server), WithTotal(10, 100));
+  const PartitionKey alice = a.Key("alice");
+  EXPECT_EQ(b.Peek("alice").tokens, 10);
+  EXPECT_EQ(server.Ask({"DBSIZE"}).text, "0");
+
+  Decision decision = a.Try("alice", 6);
+  EXPECT_EQ(a.limiter->Refund(alice, decision, 4).value(), 4u);
+  EXPECT_EQ(a.limiter->Refund(alice, decision, 4).value(), 0u);
+  EXPECT_EQ(b.Peek("alice").tokens, 8);
+  EXPECT_EQ(b.Peek("alice").total_tokens, 98);
+
+  EXPECT_TRUE(a.limiter->Charge(alice, 11).ok());
+  EXPECT_EQ(b.Peek("alice").tokens, -3);
+  EXPECT_TRUE(a.limiter->Reset(alice).ok());
+  EXPECT_EQ(b.Peek("alice").tokens, 10);
+  EXPECT_EQ(b.Peek("alice").total_tokens, 87);
+}
+
+TEST_F(Sharing, WhatCannotBeSharedIsRefusedByName) {
+  const Replica replica(On(server), {.caller = {Slow(5)}});
+  Limiter& limiter = *replica.limiter;
+  EXPECT_EQ(limiter.Acquire(replica.Key("alice"), 1s).reason(),
+            Reason::kWaitNotShared);
+  EXPECT_EQ(limiter.Reserve(replica.Key(""), 1s).Poll().value().reason(),
+            Reason::kWaitNotShared);
+  EXPECT_THAT(MessageOf(limiter.MostDepleted(replica.api, 1).status()),
+              HasSubstr("MostDepleted"));
+  const std::string faults = MessageOf(replica.Change(
+      {.caller = {Slow(5)}, .max_waiting = 5, .max_waiting_per_caller = 1}));
+  EXPECT_THAT(faults, HasSubstr("surfaces.api.max_waiting: "));
+  EXPECT_THAT(faults, HasSubstr("surfaces.api.max_waiting_per_caller: "));
+  EXPECT_EQ(replica.Peek("alice").tokens, 5);
+}
+
+TEST_F(Sharing, SurfacesCanBeAddedButRedisCannotChange) {
+  const Replica replica(On(server), {.caller = {Slow(1)}});
+  Config config = SharedConfig({.caller = {Slow(1)}}, On(server));
+  config.surfaces["more"] = config.surfaces["api"];
+  config.surfaces["local"] = {.caller = {Slow(1)}};
+  ASSERT_TRUE(replica.limiter->Reconfigure(config).ok());
+  for (const auto& [name, surface] : config.surfaces) {
+    const auto key = KeyFor(replica.limiter->surface(name).value(), "a", "");
+    EXPECT_TRUE(replica.limiter->TryAcquire(key).admitted());
+    EXPECT_FALSE(replica.limiter->TryAcquire(key).admitted());
+  }
+  EXPECT_EQ(server.Ask({"DBSIZE"}).text, "2");
+
+  config.redis->timeout = 1s;
+  EXPECT_THAT(MessageOf(replica.limiter->Reconfigure(config)),
+              ::testing::MatchesRegex("redis: .*restart.*"));
+  config.redis.reset();
+  EXPECT_FALSE(replica.limiter->Reconfigure(config).ok());
+}
+
+TEST_F(Sharing, ReplicasThatDisagreeKeepEachOthersLimits) {
+  const Limit generous = Bucket(1000, 1000, 1s);
+  const Replica strict(On(server), {.caller = {generous, Slow(3)}});
+  const Replica lax(On(server), {.caller = {generous}});
+  int admitted = 0;
+  for (int i = 0; i < 6; ++i) {
+    admitted += strict.Admitted("alice", 1);
+    EXPECT_TRUE(lax.Try("alice").admitted());
+  }
+  EXPECT_EQ(admitted, 3);
+  ASSERT_TRUE(lax.Change({.caller = {generous, Bucket(2, 1, 1min)}}).ok());
+  EXPECT_EQ(lax.Admitted("alice", 3), 2);
+}
+
+TEST_F(Sharing, ReloadingUnderLoadRefillsNothing) {
+  const auto limits = [](int i) {
+    return SurfaceConfig{.caller = {Bucket(300, 1, 1h), Bucket(900 + i, 1, 2h)},
+                         .max_in_flight = 100 + i};
+  };
+  const Replica replica(On(server), limits(0));
+  std::atomic<int> admitted = 0;
+  OnThreads(4, [&](int thread) {
+    for (int i = 0; i < 150; ++i) {
+      if (thread == 0) {
+        EXPECT_TRUE(replica.Change(limits(i)).ok());
+      }
+      admitted += replica.Admitted("alice", 1);
+    }
+  });
+  EXPECT_EQ(admitted, 300);
+}
+
+}  // namespace
+}  // namespace ration::test
