@@ -38,6 +38,7 @@ void ReportPercentiles(benchmark::State& state, Admit admit) {
   std::sort(times.begin(), times.end());
   state.counters["p50 ns"] = times[kMillion / 2];
   state.counters["p99 ns"] = times[kMillion - kMillion / 100];
+  state.counters["p99.9 ns"] = times[kMillion - kMillion / 1000];
   state.counters["p99.99 ns"] = times[kMillion - kMillion / 10'000];
   state.counters["worst ns"] = times.back();
 }
@@ -66,7 +67,9 @@ void Client(benchmark::State& state, const Entrant& entrant, bool flooded) {
 // A limiter that holds the first million of two million names.
 struct FullTable {
   explicit FullTable(Limit limit)
-      : config{.surfaces = {{"api", {.caller = {limit}}}}} {
+      : config{
+            .surfaces = {
+                {"api", {.caller = {limit}, .max_partitions = 2 * kMillion}}}} {
     for (std::size_t i = 0; i < kMillion; ++i) Require(Admit(i), "filling");
     Require(identities() == kMillion, "filling");
   }
@@ -96,6 +99,7 @@ void Reclaiming(benchmark::State& state) {
   std::this_thread::sleep_for(3100ms);  // Until all may be forgotten.
   ReportPercentiles(state,
                     [&](std::size_t i) { return table.Admit(kMillion + i); });
+  Require(table.identities() < kMillion * 3 / 2, "reclaiming");
 }
 
 void DuringReconfigure(benchmark::State& state) {

@@ -126,6 +126,7 @@ class Limiter {
   // a list are matched by `per`, the rest in order, and an added one starts
   // full. Surfaces can be added but not removed, and `shared` cannot change.
   //
+  // A request under way may meet the old caller limits and the new shared ones.
   // Blocks its own caller while it visits the identities of changed surfaces.
   absl::Status Reconfigure(const Config& config);
 

@@ -47,12 +47,13 @@ Refusal Check(const Rate& rate, Exactly<T> balance, std::uint64_t cost,
           .reason = Reason::kCallerRate};
 }
 
-inline Refusal CheckAll(Rates rates, const Ticks* full_at, Nanos now,
-                        std::uint64_t cost, std::uint64_t ahead = 0) {
+template <typename T = Ticks>
+Refusal CheckAll(Rates rates, const Ticks* full_at, Nanos now,
+                 std::uint64_t cost, std::uint64_t ahead = 0) {
   Refusal worst;
   for (std::size_t i = 0; i < rates.size(); ++i) {
-    const Ticks balance = BalanceAt(rates[i], full_at[i], now);
-    if (Refusal refusal = Check(rates[i], balance, cost, ahead)) {
+    const T balance = BalanceAt<T>(rates[i], static_cast<T>(full_at[i]), now);
+    if (Refusal refusal = Check<T>(rates[i], balance, cost, ahead)) {
       refusal.limit_index = static_cast<std::uint8_t>(i);
       worst = Worse(worst, refusal);
     }
@@ -60,10 +61,10 @@ inline Refusal CheckAll(Rates rates, const Ticks* full_at, Nanos now,
   return worst;
 }
 
-inline void SpendAll(Rates rates, Ticks* full_at, Nanos now,
-                     std::uint64_t cost) {
+template <typename T = Ticks>
+void SpendAll(Rates rates, Ticks* full_at, Nanos now, std::uint64_t cost) {
   for (std::size_t i = 0; i < rates.size(); ++i) {
-    full_at[i] = Spend(rates[i], full_at[i], now, cost);
+    full_at[i] = Spend<T>(rates[i], static_cast<T>(full_at[i]), now, cost);
   }
 }
 
@@ -75,14 +76,15 @@ inline void RestoreAll(Rates rates, Ticks* full_at, std::uint64_t tokens) {
 
 // The position of the bucket with the fewest whole tokens, `preferred` among
 // equals. `rates` is not empty.
-inline std::size_t Tightest(Rates rates, const Ticks* full_at, Nanos now,
-                            std::size_t preferred = 0) {
+template <typename T = Ticks>
+std::size_t Tightest(Rates rates, const Ticks* full_at, Nanos now,
+                     std::size_t preferred = 0) {
   if (rates.size() == 1) return 0;
   std::size_t tightest = 0;
   std::int64_t fewest = kForever;
   for (std::size_t i = 0; i < rates.size(); ++i) {
-    const std::int64_t tokens =
-        WholeTokens(rates[i], BalanceAt(rates[i], full_at[i], now));
+    const std::int64_t tokens = WholeTokens<T>(
+        rates[i], BalanceAt<T>(rates[i], static_cast<T>(full_at[i]), now));
     if (tokens < fewest || (tokens == fewest && i == preferred)) {
       tightest = i;
       fewest = tokens;

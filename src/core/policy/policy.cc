@@ -32,6 +32,10 @@ Plan MakePlan(const SurfaceConfig& surface, const Tier& tier) {
   Plan plan;
   if (tier.exempt) return plan;
   plan.rates = RatesOf(tier.caller.empty() ? surface.caller : tier.caller);
+  for (const Rate& rate : plan.rates) {
+    plan.narrow_until = std::min(plan.narrow_until, NarrowUntil(rate));
+    plan.least_burst = std::min(plan.least_burst, rate.burst);
+  }
   plan.max_in_flight = tier.max_in_flight_per_caller.value_or(
       surface.max_in_flight_per_caller.value_or(kUnlimited));
   plan.needs_permit = surface.max_in_flight || plan.max_in_flight != kUnlimited;
@@ -105,7 +109,7 @@ Policy::Policy(const SurfaceConfig& config, const Policy* previous,
           !shared;
   plain_rate = usual.rates.front();
   plain_resolution = usual.resolution;
-  plain_narrow_until = NarrowUntil(plain_rate);
+  plain_narrow_until = usual.narrow_until;
 }
 
 std::uint32_t Policy::PlanFor(PartitionKind kind, std::string_view name) const {

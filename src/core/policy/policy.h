@@ -32,6 +32,9 @@ inline constexpr std::uint32_t kDefaultPlan = 0;
 struct Plan {
   std::vector<Rate> rates;  // Empty for an exempt caller.
   Resolution resolution;
+  // Over all of `rates`; see NarrowUntil.
+  Nanos narrow_until = kForever;
+  std::uint64_t least_burst = kMaxTokens;
   Nanos since = 0;  // When it came into force.
   std::int64_t max_in_flight = kUnlimited;
   bool needs_permit = false;  // Under either in-flight limit.

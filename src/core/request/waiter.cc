@@ -91,8 +91,8 @@ std::optional<Verdict> Waiter::Join(Ledger& ledger, Nanos max_wait) {
       CheckAll(ledger.rates(), ledger.full_at(), ledger.now(), cost_);
   const Refusal total = books.CheckTotal(ledger.anonymous(), cost_, books_now);
   Refusal refusal = Worse(own, total);
-  const Nanos own_turn = After(ledger.now(), own.wait);
-  const Nanos total_turn = After(books_now, total.wait);
+  const Nanos own_turn = own ? After(ledger.now(), own.wait) : 0;
+  const Nanos total_turn = total ? After(books_now, total.wait) : 0;
   if (!refusal || refusal.wait > max_wait ||
       std::max(own_turn, total_turn) > deadline_) {
     return ledger.Describe(refusal, 0, false);
@@ -111,6 +111,15 @@ std::optional<Verdict> Waiter::Join(Ledger& ledger, Nanos max_wait) {
   Append(ledger.waiters(), &Waiter::in_caller_);
   Append(owes_total_ ? books.owing : books.paid, &Waiter::in_surface_);
   SetTurns(own_turn, total_turn);
+  // Those ahead were paid for first, so their turns are no later. This goes
+  // past the first step only if tokens came back and they have yet to move up.
+  for (Waiter* ahead = this; ahead != ledger.waiters().first;) {
+    ahead = ahead->in_caller_.previous;
+    if (ahead->due() <= due()) break;
+    const Nanos turn = std::max(own_turn, total_turn);
+    ahead->SetTurns(std::min(ahead->own_turn_, turn),
+                    std::min(ahead->total_turn_, turn));
+  }
   return std::nullopt;
 }
 

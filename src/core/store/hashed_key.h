@@ -35,9 +35,10 @@ constexpr PartitionKind KindOf(NameShape shape) {
 constexpr std::size_t WordsIn(std::size_t size) { return (size + 7) / 8; }
 
 constexpr std::uint64_t Mix(std::uint64_t a, std::uint64_t b) {
-  __extension__ const auto product = static_cast<unsigned __int128>(a) * b;
-  return static_cast<std::uint64_t>(product) ^
-         static_cast<std::uint64_t>(product >> 64);
+  // Two multiplications are quicker than one here: GCC spills a 128-bit value.
+  __extension__ const auto high =
+      static_cast<std::uint64_t>(static_cast<unsigned __int128>(a) * b >> 64);
+  return a * b ^ high;
 }
 
 constexpr std::uint64_t HashWords(const HashSeed& seed, NameShape shape,
@@ -55,13 +56,19 @@ class HashedKey {
         size_(key.name().size()),
         shape_(ShapeOf(key.kind(), size_)) {
     if (is_long()) {
-      std::uint64_t chain = seed[1];
-      for (std::size_t i = 0; i + 16 < size_; i += 16) {
-        chain = Mix(Load<std::uint64_t>(i) ^ seed[0],
-                    Load<std::uint64_t>(i + 8) ^ chain);
-      }
-      head_ = Load<std::uint64_t>(size_ - 16);
-      tail_ = Load<std::uint64_t>(size_ - 8) ^ chain;
+      // Two chains, so that their multiplications overlap.
+      std::uint64_t first = seed[2];
+      std::uint64_t second = seed[3];
+      const auto absorb = [&](std::size_t at_first, std::size_t at_second) {
+        first = Mix(Load<std::uint64_t>(at_first) ^ seed[0],
+                    Load<std::uint64_t>(at_first + 8) ^ first);
+        second = Mix(Load<std::uint64_t>(at_second) ^ seed[1],
+                     Load<std::uint64_t>(at_second + 8) ^ second);
+      };
+      for (std::size_t i = 0; i + 32 < size_; i += 32) absorb(i, i + 16);
+      absorb(size_ < 32 ? 0 : size_ - 32, size_ - 16);
+      head_ = first;
+      tail_ = second;
     } else if (size_ >= 8) [[likely]] {
       head_ = Load<std::uint64_t>(0);
       tail_ = Load<std::uint64_t>(size_ - 8);

@@ -28,7 +28,7 @@ class LockedPartition {
     if (seen.locked()) return false;
     if (seen.extended()) {
       // Overlaps its cache miss with that of the lock.
-      __builtin_prefetch(ToExtension(partition.payload()), 1);
+      PrefetchToWrite(ToExtension(partition.payload()));
     }
     if (!partition.TryLock(seen)) return false;
     partition_ = &partition;
@@ -43,7 +43,7 @@ class LockedPartition {
   }
 
   // Waits for the lock. Fails if `partition` is free.
-  bool Lock(Partition& partition) {
+  [[gnu::noinline]] bool Lock(Partition& partition) {
     for (Backoff backoff;; backoff.Pause()) {
       const Control seen = partition.control();
       if (seen.free()) return false;
@@ -112,7 +112,7 @@ class LockedPartition {
   }
 
   // Makes it compact if its first bucket is all there is to keep.
-  void Shrink(ExtensionHeap& heap);
+  [[gnu::noinline]] void Shrink(ExtensionHeap& heap);
 
  private:
   static Extension* ToExtension(std::uint64_t payload) {
@@ -122,7 +122,7 @@ class LockedPartition {
   void Vacate() {
     partition_->Unlock(control_.With(Control::kOneVersion - 1, 0), 0);
   }
-  bool Enlarge(ExtensionHeap& heap, std::size_t count);
+  [[gnu::noinline]] bool Enlarge(ExtensionHeap& heap, std::size_t count);
 
   Partition* partition_ = nullptr;
   Extension* extension_ = nullptr;

@@ -111,6 +111,7 @@ class Partition {
 
     const std::size_t last = key.words() - 1;
     std::uint64_t difference = name[last].load(kAcquire) ^ key.last_word();
+#pragma GCC unroll 4
     for (std::size_t i = 0; i < last; ++i) {
       difference |= name[i].load(kAcquire) ^ key.word(i);
     }

@@ -53,7 +53,7 @@ std::size_t Segment::NextSlot() {
 void Segment::CountPassing(std::size_t group, int change) {
   passed_by_[group].store(
       static_cast<std::uint8_t>(passed_by_[group].load(kRelaxed) + change),
-      kRelaxed);
+      kRelease);
 }
 
 }  // namespace ration::internal

@@ -54,7 +54,7 @@ class alignas(kCacheLine) Segment {
           return seen;
         }
       }
-      if (passed_by_[group].load(kRelaxed) == 0) break;
+      if (passed_by_[group].load(kAcquire) == 0) break;
       if (++group == groups) group = 0;
     } while (group != home);
     return {};

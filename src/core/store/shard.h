@@ -45,9 +45,24 @@ class alignas(2 * kCacheLine) Shard {
     groups_ = groups_per_segment;
   }
 
-  void lock() { mutex_.lock(); }
-  bool try_lock() { return mutex_.try_lock(); }
-  void unlock() { mutex_.unlock(); }
+  void lock() {
+    mutex_.lock();
+    NextEpoch();
+  }
+  bool try_lock() {
+    if (!mutex_.try_lock()) return false;
+    NextEpoch();
+    return true;
+  }
+  void unlock() {
+    NextEpoch();
+    mutex_.unlock();
+  }
+
+  // Odd while the shard is locked. If it is even before a Find and the same
+  // after, that Find did not miss: every store a writer makes is a release, so
+  // a reader that saw one of them also sees the odd epoch before it.
+  std::uint64_t epoch() const { return epoch_.load(kAcquire); }
 
   [[gnu::always_inline]] Sighting Find(const HashedKey& key) const {
     return directory_.For(key.hash()).Find(key, groups_);
@@ -91,6 +106,8 @@ class alignas(2 * kCacheLine) Shard {
   std::size_t directory_bytes() const { return directory_.bytes(); }
 
  private:
+  void NextEpoch() { epoch_.store(epoch_.load(kRelaxed) + 1, kRelease); }
+
   // Null if memory ran out.
   Segment* NewSegment(int depth);
   // Moves about half of the segment of `hash` into a new one.
@@ -100,6 +117,7 @@ class alignas(2 * kCacheLine) Shard {
   std::size_t groups_ = 0;
   SegmentDirectory directory_;
 
+  Atomic<std::uint64_t> epoch_{0};
   Mutex mutex_;
   StoreResources* resources_ = nullptr;
   Atomic<std::size_t> size_{0};  // A statistic, written under `mutex_`.

@@ -14,16 +14,16 @@
 namespace ration::internal {
 
 // One byte of the hash for each of sixteen slots, or 0 for a free one. Writers
-// must exclude each other. Relaxed: a tag only says where to look, and what is
-// found there is checked under the partition's own rules.
+// must exclude each other. Stores are releases and loads acquires, for
+// Shard::epoch.
 class TagGroup {
  public:
   static constexpr std::size_t kSlots = 16;
 
   // A bit for each slot that has `tag`.
   [[gnu::always_inline]] std::uint32_t Matching(std::uint8_t tag) const {
-    const std::uint64_t low = words_[0].load(kRelaxed);
-    const std::uint64_t high = words_[1].load(kRelaxed);
+    const std::uint64_t low = words_[0].load(kAcquire);
+    const std::uint64_t high = words_[1].load(kAcquire);
 #ifdef __SSE2__
     const __m128i tags = _mm_set_epi64x(static_cast<std::int64_t>(high),
                                         static_cast<std::int64_t>(low));
@@ -50,7 +50,7 @@ class TagGroup {
     const std::size_t shift = slot % 8 * 8;
     word.store((word.load(kRelaxed) & ~(std::uint64_t{0xFF} << shift)) |
                    std::uint64_t{tag} << shift,
-               kRelaxed);
+               kRelease);
   }
 
  private:

@@ -37,7 +37,8 @@ Commons::Commons(std::shared_ptr<const Policy> policy, TimeSource& time,
                  SurfaceState& surface)
     : time_(time), surface_(surface), books_{.policy = std::move(policy)} {}
 
-void Commons::DecideAnonymous(Lane& lane, std::uint64_t cost, Verdict& out) {
+[[gnu::flatten]] void Commons::DecideAnonymous(Lane& lane, std::uint64_t cost,
+                                               Verdict& out) {
   if (const Books& books = lane.snapshot; HasSnapshot(lane)) {
     const Nanos now = time_.Now(books.policy->anonymous.resolution);
     const Refusal refusal = books.Check(AnonymousDraw(books, cost), now);
@@ -47,6 +48,11 @@ void Commons::DecideAnonymous(Lane& lane, std::uint64_t cost, Verdict& out) {
     }
   }
 
+  DecideAnonymousFromBooks(lane, cost, out);
+}
+
+void Commons::DecideAnonymousFromBooks(Lane& lane, std::uint64_t cost,
+                                       Verdict& out) {
   std::unique_lock lock(mutex_);
   const Nanos now = ReadClock();
   const Draw draw = AnonymousDraw(books_, cost);
@@ -86,8 +92,7 @@ void Commons::DescribeAnonymous(const Books& books, std::uint64_t cost,
   out.fingerprint = 0;
 }
 
-Refusal Commons::DecideNamedFromBooks(Lane& lane, const Draw& draw,
-                                      const Refusal& own, Nanos now) {
+Refusal Commons::DecideNamed(Lane& lane, Draw draw, Refusal own, Nanos now) {
   if (HasSnapshot(lane)) {
     const Refusal refusal = Worse(own, lane.snapshot.Check(draw, now));
     if (refusal && lane.snapshot.IsFinal(refusal, false)) return refusal;
@@ -99,8 +104,7 @@ Refusal Commons::DecideNamedFromBooks(Lane& lane, const Draw& draw,
   return refusal;
 }
 
-void Commons::ReturnPermit(Lane* lane, bool anonymous) {
-  if (lane != nullptr && lane->batch(anonymous).PutPermit()) return;
+void Commons::ReturnPermitToBooks(bool anonymous) {
   std::shared_ptr<void> last_owner;  // Outlives the lock.
   const std::lock_guard lock(mutex_);
   books_.GiveBack({anonymous, 0, 1});

@@ -89,20 +89,24 @@ class Commons {
   // Decides an anonymous request, and does not count it.
   void DecideAnonymous(Lane& lane, std::uint64_t cost, Verdict& out);
 
-  // Finishes the decision for a client or profile whose partition is locked and
-  // whose own limits gave `own` at `now`. Takes `draw` unless it refuses.
-  Refusal DecideNamed(Lane& lane, const Draw& draw, const Refusal& own,
-                      Nanos now) {
+  // Takes a named caller's `draw` at `now`, if the thread's batch covers it.
+  static bool TakeFromBatch(Lane& lane, const Draw& draw, Nanos now) {
     Batch& batch = lane.named_batch;
-    if (!own && (draw.tokens == 0 || batch.time == now) &&
-        batch.Take(draw.tokens, draw.permits != 0) >= 0) {
-      return {};
-    }
-    return DecideNamedFromBooks(lane, draw, own, now);
+    return (draw.tokens == 0 || batch.time == now) &&
+           batch.Take(draw.tokens, draw.permits != 0) >= 0;
   }
 
+  // Finishes the decision for a client or profile whose partition is locked and
+  // whose own limits gave `own` at `now`. Takes `draw` unless it refuses.
+  [[gnu::noinline]] Refusal DecideNamed(Lane& lane, Draw draw, Refusal own,
+                                        Nanos now);
+
   // `lane` is the calling thread's, or null. It may destroy the surface.
-  void ReturnPermit(Lane* lane, bool anonymous);
+  void ReturnPermit(Lane* lane, bool anonymous) {
+    if (lane == nullptr || !lane->batch(anonymous).PutPermit()) {
+      ReturnPermitToBooks(anonymous);
+    }
+  }
 
   // Whether `lane.snapshot` is the books as they stand.
   bool HasSnapshot(const Lane& lane) const {
@@ -110,8 +114,10 @@ class Commons {
   }
 
  private:
-  Refusal DecideNamedFromBooks(Lane& lane, const Draw& draw, const Refusal& own,
-                               Nanos now);
+  [[gnu::noinline]] void DecideAnonymousFromBooks(Lane& lane,
+                                                  std::uint64_t cost,
+                                                  Verdict& out);
+  [[gnu::noinline]] void ReturnPermitToBooks(bool anonymous);
   void RefuseAnonymous(Lane& lane, std::uint64_t cost, const Refusal& refusal,
                        Nanos now, Verdict& out);
   void DescribeAnonymous(const Books& books, std::uint64_t cost,

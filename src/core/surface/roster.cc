@@ -67,8 +67,9 @@ bool Roster::FindOrAdd(Lane& lane, const HashedKey& hashed,
                        const PartitionKey& key, OpenCaller& caller) {
   OpenAbsent(lane, key, caller);
   if (caller.plan->exempt()) return false;
-  {
-    Shard& shard = store_.shard(PartitionStore::ShardOf(hashed));
+  Shard& shard = store_.shard(PartitionStore::ShardOf(hashed));
+  if (caller.plan != &caller.policy->plans[kDefaultPlan] ||
+      !SurelyOverflows(lane, shard, hashed)) {
     const std::lock_guard lock(shard);
     if (store_.FindAndLock(hashed, caller.partition) ||
         Add(lane, shard, hashed, key, caller.partition)) {
@@ -108,10 +109,20 @@ bool Roster::Add(Lane& lane, Shard& shard, const HashedKey& hashed,
   return true;
 }
 
+bool Roster::SurelyOverflows(Lane& lane, const Shard& shard,
+                             const HashedKey& key) {
+  if (lane.barren_sweeps < kMostBarrenSweeps || !IsBarren(lane)) return false;
+  const std::uint64_t epoch = shard.epoch();
+  return epoch % 2 == 0 && shard.Find(key).partition == nullptr &&
+         capped_.load(kAcquire) >= lane.policy->max_partitions &&
+         shard.epoch() == epoch;
+}
+
 bool Roster::TakeRoom(std::int64_t cap) {
   std::int64_t held = capped_.load(kRelaxed);
   while (held < cap) {
-    if (capped_.compare_exchange_weak(held, held + 1, kRelaxed)) return true;
+    if (capped_.compare_exchange_weak(held, held + 1, kRelease, kRelaxed))
+      return true;
   }
   return false;
 }

@@ -63,7 +63,7 @@ class Roster {
   void OpenIfHeld(Lane& lane, const HashedKey& hashed, const PartitionKey& key,
                   OpenCaller& caller);
 
-  void OpenOverflow(Lane& lane, OpenCaller& caller);
+  [[gnu::noinline]] void OpenOverflow(Lane& lane, OpenCaller& caller);
 
   // Forgets a few long-idle identities, if there are any.
   [[gnu::noinline]] void Tidy(Lane& lane);
@@ -92,25 +92,29 @@ class Roster {
     const Plan& plan = *caller.plan;
     const bool compact =
         plan.rates.size() == 1 && !plan.needs_permit &&
-        Partition::FitsCompact(TicksAt(plan.rates[0], caller.now) +
-                               Capacity(plan.rates[0]));
+        (caller.now <= plan.narrow_until ||
+         Partition::FitsCompact(TicksAt(plan.rates[0], caller.now) +
+                                Capacity(plan.rates[0])));
     if (!compact) {
       return caller.partition.Extend(store_.extensions(), plan.rates.size());
     }
-    if (caller.partition.extension() != nullptr && !caller.overflow) {
+    if (caller.partition.extension() != nullptr &&
+        caller.partition.plan() == kDefaultPlan && !caller.overflow) {
       caller.partition.Shrink(store_.extensions());
     }
     return true;
   }
 
   // False, with nothing locked, for an exempt caller.
-  bool FindOrAdd(Lane& lane, const HashedKey& hashed, const PartitionKey& key,
-                 OpenCaller& caller);
+  [[gnu::noinline]] bool FindOrAdd(Lane& lane, const HashedKey& hashed,
+                                   const PartitionKey& key, OpenCaller& caller);
   bool Add(Lane& lane, Shard& shard, const HashedKey& hashed,
            const PartitionKey& key, LockedPartition& locked);
   void OpenAbsent(Lane& lane, const PartitionKey& key, OpenCaller& caller);
-  void Migrate(const Policy& policy, OpenCaller& caller);
+  [[gnu::noinline]] void Migrate(const Policy& policy, OpenCaller& caller);
 
+  // True if `key` is not held and would find no room, learnt without a lock.
+  bool SurelyOverflows(Lane& lane, const Shard& shard, const HashedKey& key);
   bool TakeRoom(std::int64_t cap);
   bool MakeRoom(Lane& lane, Shard& own, const HashedKey& key);
 
@@ -128,8 +132,8 @@ class Roster {
   TimeSource& time_;
   PartitionStore store_;
 
-  // Identities on the default plan, which alone count towards the cap. Relaxed:
-  // it guards no other memory.
+  // Identities on the default plan, which alone count towards the cap. Taking
+  // room is a release, like any change under a shard's lock; see Shard::epoch.
   alignas(kCacheLine) Atomic<std::int64_t> capped_{0};
 
   // Always extended, into room of its own, so it works when memory has run out.

@@ -12,11 +12,19 @@
 
 namespace ration::internal {
 
+// Whether NarrowTicks can decide this request.
+inline bool IsNarrow(const Plan& plan, const Ticks* full_at, Nanos now,
+                     std::uint64_t cost) {
+  Ticks all = 0;
+  for (std::size_t i = 0; i < plan.rates.size(); ++i) all |= full_at[i];
+  return all >> 63 == 0 && now <= plan.narrow_until && cost <= plan.least_burst;
+}
+
 // The caller's own limits: `rates` and the in-flight limit of `plan`.
-inline Refusal CheckCaller(const Plan& plan, Rates rates, const Ticks* full_at,
-                           std::int64_t in_flight, Nanos now,
-                           std::uint64_t cost) {
-  const Refusal refusal = CheckAll(rates, full_at, now, cost);
+template <typename T = Ticks>
+Refusal CheckCaller(const Plan& plan, Rates rates, const Ticks* full_at,
+                    std::int64_t in_flight, Nanos now, std::uint64_t cost) {
+  const Refusal refusal = CheckAll<T>(rates, full_at, now, cost);
   if (refusal || in_flight < plan.max_in_flight) return refusal;
   return {.reason = Reason::kCallerInFlight};
 }
@@ -43,17 +51,18 @@ inline bool HasRetryTime(Reason reason) {
 }
 
 // Fills in `balance` and `rate`.
-inline void SetQuota(Rates rates, const Ticks* full_at, Nanos now,
-                     const Refusal& refusal, Verdict& verdict) {
+template <typename T = Ticks>
+void SetQuota(Rates rates, const Ticks* full_at, Nanos now,
+              const Refusal& refusal, Verdict& verdict) {
   if (rates.empty()) {
     verdict.rate = {};
     verdict.balance = 0;
     return;
   }
-  const std::size_t i =
-      Tightest(rates, full_at, now, refusal.by_total ? 0 : refusal.limit_index);
+  const std::size_t i = Tightest<T>(rates, full_at, now,
+                                    refusal.by_total ? 0 : refusal.limit_index);
   verdict.rate = rates[i];
-  verdict.balance = BalanceAt(rates[i], full_at[i], now);
+  verdict.balance = BalanceAt<T>(rates[i], static_cast<T>(full_at[i]), now);
 }
 
 }  // namespace ration::internal
