@@ -13,8 +13,10 @@
 // Lifetime: a store runs two threads, with all signals blocked, and a third
 // while it connects. So create it after fork(), not before.
 // Blocking: creating waits for no server, which may be absent. Destroying a
-// store waits, for a few timeouts at most, for tokens that are going back.
-// Errors: nothing is thrown, and no message repeats any part of the URL.
+// store waits for tokens that are going back, a few timeouts at most, and for
+// any ScriptClient::Run that is under way.
+// Errors: no message repeats any part of the URL. A call that goes to the
+// server allocates, and does not survive running out of memory.
 
 #ifndef RATION_REDIS_H_
 #define RATION_REDIS_H_

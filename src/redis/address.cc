@@ -83,7 +83,7 @@ absl::Status ReadTcp(Text rest, Address& address) {
     return absl::InvalidArgumentError(
         "needs a host name, an IPv4 address or an [IPv6] address");
   }
-  address.host = std::string(host);
+  address.host.assign(host.begin(), host.end());
 
   Text port = rest.substr(0, rest.find('/'));
   rest.remove_prefix(port.size());

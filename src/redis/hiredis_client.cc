@@ -152,11 +152,13 @@ class HiredisClient final : public ScriptClient {
     pending_.clear();
     for (ScriptCall& call : calls) pending_.push_back(&call);
     absl::Status status = Connect(script, deadline);
-    if (status.ok())
+    if (status.ok()) {
       status = Send("EVALSHA", session_->script_digest, deadline);
+    }
     // These did not run, and EVAL also loads the script again.
-    if (status.ok() && !pending_.empty())
+    if (status.ok() && !pending_.empty()) {
       status = Send("EVAL", script, deadline);
+    }
     if (!status.ok()) session_.reset();
     for (ScriptCall* call : pending_) {
       call->reply = status.ok() ? absl::UnavailableError("NOSCRIPT") : status;

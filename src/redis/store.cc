@@ -1,9 +1,10 @@
 #include "redis/store.h"
 
-#include <string>
+#include <thread>
 #include <utility>
 #include <vector>
 
+#include "absl/strings/str_cat.h"
 #include "core/policy/faults.h"
 #include "redis/address.h"
 #include "redis/dispatcher.h"
@@ -62,7 +63,7 @@ absl::StatusOr<std::shared_ptr<Store>> CreateStoreOnClock(
   absl::StatusOr<Address> address = ParseUrl(config.url);
   if (built_in && !address.ok()) {
     faults.push_back(
-        {{{"redis"}, {"url"}}, std::string(address.status().message())});
+        {{{"redis"}, {"url"}}, absl::StrCat(address.status().message())});
   }
   if (!faults.empty()) return internal::StatusOf(faults);
 

@@ -36,49 +36,29 @@ inline Config SharedConfig(SurfaceConfig api, RedisConfig redis) {
 }
 
 inline std::string MessageOf(const absl::Status& status) {
-  return std::string(status.message());
+  return {status.message().begin(), status.message().end()};
 }
 
-// An empty name is the anonymous caller.
-struct Replica {
-  Replica(RedisConfig redis_config, SurfaceConfig surface,
+struct Replica : Fixture {
+  Replica(const RedisConfig& redis_config, SurfaceConfig surface,
           LimiterOptions options = {})
-      : config(std::move(redis_config)),
-        limiter(redis::CreateLimiter(SharedConfig(std::move(surface), config),
-                                     std::move(options))
-                    .value()) {}
+      : Fixture(
+            redis::CreateLimiter(SharedConfig(std::move(surface), redis_config),
+                                 std::move(options))
+                .value()),
+        config(redis_config) {}
 
-  PartitionKey Key(std::string_view client) const {
-    return KeyFor(api, client, {});
-  }
-  Decision Try(std::string_view client, std::uint64_t cost = 1) const {
-    return limiter->TryAcquire(Key(client), cost);
-  }
-  int Admitted(std::string_view client, int calls) const {
-    int admitted = 0;
-    while (calls-- > 0) admitted += Try(client).admitted() ? 1 : 0;
-    return admitted;
-  }
-  Balance Peek(std::string_view client) const {
-    return limiter->Peek(Key(client)).value();
-  }
   absl::Status Change(SurfaceConfig surface) const {
     return limiter->Reconfigure(SharedConfig(std::move(surface), config));
   }
-  std::uint64_t outages() const {
-    return limiter->Statistics(api).store_unavailable;
-  }
-  Outcomes clients() const {
-    return limiter->Statistics(api).of(PartitionKind::kClient);
-  }
+  std::uint64_t outages() const { return Statistics().store_unavailable; }
+  Outcomes clients() const { return Statistics().of(PartitionKind::kClient); }
   // Waits until Redis answers it.
   bool Reaches() const {
     return Eventually([&] { return limiter->Peek(Key("nobody")).ok(); });
   }
 
   RedisConfig config;
-  std::unique_ptr<Limiter> limiter;
-  Surface api = limiter->surface("api").value();
 };
 
 // Limits that gain nothing while a test runs.

@@ -33,6 +33,9 @@ struct Fixture {
       : limiter(Limiter::Create(ApiConfig(std::move(surface)), {.clock = clock})
                     .value()),
         api(limiter->surface("api").value()) {}
+  // For a limiter made elsewhere, which `clock` does not drive.
+  explicit Fixture(std::unique_ptr<Limiter> made)
+      : limiter(std::move(made)), api(limiter->surface("api").value()) {}
 
   PartitionKey Key(std::string_view client) const {
     return KeyFor(api, client, {});

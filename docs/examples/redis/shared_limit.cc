@@ -34,8 +34,9 @@ absl::StatusOr<std::unique_ptr<ration::Limiter>> StartLimiter(
       ration::redis::CreateLimiter(config);
   if (limiter.ok() && config.redis) {
     const absl::Status status = ration::redis::Ping(*config.redis);
-    if (!status.ok())
+    if (!status.ok()) {
       std::cerr << "Redis is not usable yet: " << status << '\n';
+    }
   }
   return limiter;
 }
