@@ -43,6 +43,10 @@ struct World {
                    {.caller = {kAmple}, .total = {kAmple}, .shared = true}},
                   {"flooded",
                    {.caller = {{.tokens = 100, .per = 1s}}, .shared = true}},
+                  {"flooded_total",
+                   {.caller = {kAmple},
+                    .total = {{.tokens = 100, .per = 1s}},
+                    .shared = true}},
                   {"spent", {.caller = {one}, .shared = true}}},
              .redis = RedisConfig{.url = server.url(), .timeout = 1s}})
             .value();
@@ -152,6 +156,7 @@ void RegisterAll() {
   add("OneAtATime", Blocking, "ample", 1u);
   add("OneAtATime/total", Blocking, "total", 1u);
   add("Flood/anonymous", Blocking, "flooded", 0u)->ThreadRange(1, 2);
+  add("Flood/anonymous/total", Blocking, "flooded_total", 0u);
   add("Flood/1_caller", Blocking, "flooded", 1u);
   add("Flood/100000_callers", RefusedCallers, 100'000u);
   add("Threads/1_caller", Blocking, "ample", 1u)->Threads(kCallsUnderWay);
