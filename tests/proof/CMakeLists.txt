@@ -12,7 +12,7 @@ target_compile_options(ration_model PRIVATE -O1)
 set_target_properties(ration_model PROPERTIES UNITY_BUILD ON)
 
 ration_add_test(model_test
-  SOURCES model_test.cc waiting_test.cc
+  SOURCES crowd_test.cc model_test.cc waiting_test.cc
   LIBRARIES ration::ration ration_model)
 set_target_properties(model_test PROPERTIES UNITY_BUILD ON)
 

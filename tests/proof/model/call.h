@@ -85,7 +85,7 @@ struct Result {
   std::vector<DepletedIdentity> depleted{};
 
   // Whether the call used the overflow bucket and, if no other call was under
-  // way, how many identities were held just after.
+  // way, how many identities were held just before.
   bool overflowed = false;
   std::optional<std::uint64_t> identities{};
 };

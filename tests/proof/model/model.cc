@@ -325,14 +325,15 @@ Model::Ruling Model::Conclude(Ticket& ticket, Obstacle obstacle,
 
   const bool shadow =
       config_.shadow && !obstacle.causes.contains({Reason::kCancelled, ""});
-  Outcomes& counts = counts_.by_kind[static_cast<int>(ticket.caller.kind)];
+  Outcomes& counts =
+      counts_.by_kind[static_cast<std::size_t>(ticket.caller.kind)];
   if (passes) {
     ++counts.admitted;
   } else {
     // Sets sort by reason, so this is the caller's own limit in a tie.
     const Reason reason = obstacle.causes.begin()->first;
     ++(shadow ? counts.shadowed_by_reason
-              : counts.refused_by_reason)[static_cast<int>(reason)];
+              : counts.refused_by_reason)[static_cast<std::size_t>(reason)];
   }
   if (payer == Overflow()) ++counts_.overflow_requests;
 

@@ -99,28 +99,23 @@ Result Rig::Run(const Call& call) {
   return result;
 }
 
-// Looking calls in every batch, so it is done only where the answer is needed.
+// Looking calls in every batch, so it is done only where the cap is in reach.
 Result Rig::RunAlone(const Call& call) {
   if (call.op == Op::kReconfigure) capped_ |= IsCapped(*call.config);
   if (!capped_ || call.caller.anonymous()) return Run(call);
 
-  const auto overflow_requests = [&] {
-    return limiter_->Statistics(api_).overflow_requests;
-  };
-  const std::uint64_t before =
-      call.op == Op::kReserve ? overflow_requests() : 0;
+  const SurfaceStatistics before = limiter_->Statistics(api_);
   Result result = Run(call);
   if (call.op == Op::kReserve) {
     result.overflowed = TicketOf(call).reservation->delay() == Duration()
-                            ? overflow_requests() != before
+                            ? limiter_->Statistics(api_).overflow_requests !=
+                                  before.overflow_requests
                             : limiter_->Peek(KeyOf(call.caller))->waiting == 0;
   } else if (call.op == Op::kCharge && result.ok) {
     result.overflowed =
         limiter_->Peek(KeyOf(call.caller))->until_full == Duration();
   }
-  if (result.overflowed) {
-    result.identities = limiter_->Statistics(api_).identities;
-  }
+  result.identities = before.identities;
   return result;
 }
 

@@ -16,7 +16,7 @@ using namespace std::chrono_literals;
 // both may see the clock or the configuration change in between. The first
 // three kinds of race leave that out, and are linearizable.
 enum class Kind : std::uint8_t {
-  kFixedLimits,     // The clock moves unless there is a `total`.
+  kFixedLimits,     // The clock moves if there is no `total` or permit.
   kCallersChange,   // No `total`, permits or cap.
   kSurfaceChanges,  // The size of `total` and of `max_in_flight`.
   kEverythingMoves,
@@ -89,8 +89,9 @@ class RaceMaker {
     const int roll = dice_.Between(0, 15);
     // Only a decision shows whether the overflow bucket was used.
     const bool traceable = !capped_ || caller.anonymous();
-    const bool clock_moves = kind_ == Kind::kEverythingMoves ||
-                             (kind_ == Kind::kFixedLimits && !has_total_);
+    const bool clock_moves =
+        kind_ == Kind::kEverythingMoves ||
+        (kind_ == Kind::kFixedLimits && !has_total_ && !has_permits_);
     if (in_charge && clock_moves && roll < 4) {
       calls.push_back(At(now_ += dice_.Pick<Duration>({1s, 300ms, 9s})));
     } else if ((roll == 4 || roll == 5) && kind_ != Kind::kFixedLimits) {

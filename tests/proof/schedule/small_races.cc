@@ -59,7 +59,7 @@ class Catalogue {
         {{Try(stranger)}, {Try(stranger)}});
     Add("BatchCalledIn", kAnyUpsets, own, open,
         {{Try(stranger)}, {Try(stranger, 16)}});
-    Add("TwoBatchesCalledIn", 2, own,
+    Add("TwoBatchesCalledIn", 3, own,
         {open[0], open[1], As(1, open[0]), As(1, open[1])},
         {{Try(stranger), Try(stranger)}, {Try(stranger)}, {Try(stranger, 12)}});
     Add("BatchOutlivesItsInstant", 3, own, open,
@@ -102,13 +102,15 @@ class Catalogue {
     // They differ only in the middle, which is stored apart.
     const Caller long_a = Client("0123456789-a-0123456789");
     const Caller long_b = Client("0123456789-b-0123456789");
-    Add("PlaceChangesHands", 2, one_place, {Try(long_a), At(9s)},
+    Add("PlaceChangesHands", 3, one_place, {Try(long_a), At(9s)},
         {{Try(long_a, 2)}, {Try(long_b, 2)}});
+    Add("LongNameGivesWayToShort", 2, one_place, {Try(long_a), At(9s)},
+        {{Try(long_a, 2)}, {Try(b, 2)}});
     SurfaceConfig permits = one_place;
     permits.max_in_flight_per_caller = 1;
     Add("LookingAsAPlaceChangesHands", 3, permits,
         {Hold(1, a), Drop(1), At(9s)}, {{Peek(a)}, {Try(b)}});
-    Add("PermitKeepsAPlace", 3, permits, {Hold(1, a), At(9s)},
+    Add("PermitKeepsAPlace", kAnyUpsets, permits, {Hold(1, a), At(9s)},
         {{Drop(1)}, {Try(b), Try(a)}});
     Add("RefundAfterForgetting", 2, {.caller = Burst(2), .max_partitions = 2},
         {Hold(1, a), Try(b), At(9s)}, {{Try(c), Try(a, 2)}, {Refund(1, a)}});
@@ -117,14 +119,14 @@ class Catalogue {
   void AddPermits() {
     Add("LastPermit", kAnyUpsets, {.caller = Burst(9), .max_in_flight = 1},
         {Try(a, 99), Try(b, 99)}, {{Try(a)}, {Try(b)}});
-    Add("PermitChangesHands", 3,
+    Add("PermitChangesHands", kAnyUpsets,
         {.caller = Burst(9), .max_in_flight = 2, .max_in_flight_per_caller = 1},
         {Hold(1, a), Try(c, 99)}, {{Try(a), Try(c)}, {Drop(1)}});
     // Thread 0's batch holds one of the five.
-    Add("PermitInABatch", 2, {.caller = Burst(9), .max_in_flight = 5},
+    Add("PermitInABatch", 3, {.caller = Burst(9), .max_in_flight = 5},
         {Hold(1, a), As(1, Try(b)), As(1, Try(b)), As(1, Try(b))},
         {{Drop(1), Try(a)}, {Try(b), Try(b)}});
-    Add("StrangersPermits", 2,
+    Add("StrangersPermits", 3,
         {.caller = Burst(99), .max_in_flight = 12, .anonymous_percent = 50},
         {Hold(1, stranger), Hold(2, stranger), Try(stranger)},
         {{Try(stranger), Drop(1)},
@@ -132,10 +134,10 @@ class Catalogue {
   }
 
   void AddWaiting() {
-    Add("LastPlaceInTheQueue", 3, {.caller = Burst(1), .max_waiting = 1},
-        {Try(a), Try(b)}, {{Reserve(1, a, 9s)}, {Reserve(2, b, 9s)}},
-        {Poll(1), Poll(2)});
-    Add("JoiningAsTimePasses", 3, {.caller = {{1, 10s}}}, {Try(a)},
+    Add("LastPlaceInTheQueue", kAnyUpsets,
+        {.caller = Burst(1), .max_waiting = 1}, {Try(a), Try(b)},
+        {{Reserve(1, a, 9s)}, {Reserve(2, b, 9s)}}, {Poll(1), Poll(2)});
+    Add("JoiningAsTimePasses", kAnyUpsets, {.caller = {{1, 10s}}}, {Try(a)},
         {{Reserve(1, a, 5s), Poll(1)}, {At(5s)}}, {At(10s), Poll(1)});
     Add("JoiningAsTokensReturn", 3, {.caller = Burst(1)}, {Hold(1, a)},
         {{Reserve(2, a, 9s), Poll(2)}, {Refund(1, a)}});
@@ -154,18 +156,18 @@ class Catalogue {
     Add("ChangeWhileSpending", 3, slow, {Try(a)},
         {{Try(a), Try(a)}, {Change(fast)}});
     // The second brings back the parity of the first policy.
-    Add("TwoChangesWhileSpending", 2, slow, {Try(a)},
+    Add("TwoChangesWhileSpending", 3, slow, {Try(a)},
         {{Try(a)}, {Change(fast), Change({.caller = {{3, 1s, 5}}})}});
-    Add("TwoChangesWhileAdding", 2, slow, {},
+    Add("TwoChangesWhileAdding", 3, slow, {},
         {{Try(a)}, {Change(fast), Change(two)}});
-    Add("ChangesRace", 2, slow, {Try(a)},
+    Add("ChangesRace", 3, slow, {Try(a)},
         {{Change(fast), Try(a)}, {Change(two)}});
     Add("ChangeWhileGrowing", 2, slow, {Try(a), Try(b), Try(c)},
         {{Try(d)}, {Change(fast), Change(two)}}, {Peek(a), Peek(b), Peek(c)});
     Add("ChangeUnderABatch", 3, {.caller = Burst(18)},
         {Try(stranger), Try(stranger)},
         {{Try(stranger), Try(stranger)}, {Change({.caller = Burst(3)})}});
-    Add("ChangeUnderAPermit", 2, {.caller = Burst(2), .max_in_flight = 1},
+    Add("ChangeUnderAPermit", 3, {.caller = Burst(2), .max_in_flight = 1},
         {Hold(1, a)}, {{Drop(1), Try(a)}, {Change(two)}});
     Add("TierComesAndGoes", 2, {.caller = Burst(2), .max_partitions = 1},
         {Try(a)},
