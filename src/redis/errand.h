@@ -30,7 +30,7 @@ class Errand final : public Job {
 
   bool Advance(const absl::StatusOr<Reading>& result) override {
     const std::lock_guard lock(mutex);
-    failure_ = result.status();
+    failure_ = Unshared(result.status());
     if (!result.ok()) return false;
     readings_.push_back(*result);
     if (readings_.size() == steps_.size()) return false;
@@ -41,7 +41,7 @@ class Errand final : public Job {
   // One for each step.
   absl::StatusOr<std::vector<Reading>> readings() {
     const std::lock_guard lock(mutex);
-    if (!failure_.ok()) return failure_;
+    if (!failure_.ok()) return Unshared(failure_);
     if (readings_.size() == steps_.size()) return readings_;
     return absl::DeadlineExceededError("Redis did not answer in time");
   }

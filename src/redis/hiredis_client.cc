@@ -126,7 +126,7 @@ class Attempt {
   // OK unless it has ended in failure.
   absl::Status failure() {
     const std::lock_guard lock(mutex_);
-    return result_ ? result_->status() : absl::OkStatus();
+    return result_ ? Unshared(result_->status()) : absl::OkStatus();
   }
 
  private:

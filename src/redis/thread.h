@@ -16,6 +16,12 @@ using Deadline = SteadyClock::time_point;
 // takes the program's signals nor raises SIGPIPE.
 absl::Status StartThread(absl::AnyInvocable<void()> work, std::thread& thread);
 
+// A copy for another thread. An ordinary one shares a reference count, which
+// ThreadSanitizer cannot follow into a packaged Abseil, and reports as a race.
+inline absl::Status Unshared(const absl::Status& status) {
+  return {status.code(), status.message()};
+}
+
 }  // namespace ration::redis
 
 #endif  // RATION_REDIS_THREAD_H_

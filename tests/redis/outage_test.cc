@@ -43,6 +43,16 @@ TEST_F(Absent, EachReplicaEnforcesTheLimitsByDefault) {
   EXPECT_EQ(replica.outages(), outages);
 }
 
+TEST_F(Absent, EveryThreadIsToldWhy) {
+  const Replica replica(On(server), {.caller = {Slow(1)}});
+  OnThreads(4, [&](int) {
+    for (int i = 0; i < 100; ++i) {
+      EXPECT_THAT(MessageOf(replica.limiter->Reset(replica.Key("alice"))),
+                  HasSubstr("cannot connect to Redis"));
+    }
+  });
+}
+
 TEST_F(Absent, EverythingCanBeRefused) {
   const Replica replica(On(server, 30s, WhenUnavailable::kRefuse),
                         {.caller = {Slow(2)},
