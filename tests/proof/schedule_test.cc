@@ -146,6 +146,7 @@ Trial Outlive(const SurfaceConfig& config, const Calls& before,
     }
     bool admitted = false;
     std::vector<std::function<void()>> threads;
+    threads.reserve(others.size() + 1);
     for (const Calls& calls : others) {
       threads.emplace_back([&] {
         for (const Call& call : calls) {

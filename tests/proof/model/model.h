@@ -108,7 +108,7 @@ class Model {
   void Reserve(const Call& call, const Result& result);
   void Poll(const Call& call, const Result& result);
   void CheckDelay(const Call& call, const Result& result);
-  void Cancel(int ticket);
+  void Cancel(int number);
   void ReturnCallerPermit(Ticket& ticket);
   void ReturnPermit(Ticket& ticket);
   void Refund(const Call& call, const Result& result);

@@ -36,11 +36,10 @@ class Linearizer {
     }
   }
 
-  bool Search(Model model, std::size_t taken = 0) {
+  bool Search(const Model& model, std::size_t taken = 0) {
     if (taken == steps_.size()) return true;
-    std::vector<Step*> next = Candidates();
-    for (Step* step : next) {
-      Model attempt = step == next.back() ? std::move(model) : model;
+    for (Step* step : Candidates()) {
+      Model attempt = model;
       const auto& [call, result, began, ended] = *step->event;
       std::optional<std::string> fault;
       if (step->first_half) {
@@ -53,7 +52,7 @@ class Linearizer {
         objection_ = ToString(*call, result) + ": " + *fault;
       }
       step->taken = true;
-      if (!fault && Search(std::move(attempt), taken + 1)) return true;
+      if (!fault && Search(attempt, taken + 1)) return true;
       step->taken = false;
     }
     return false;
