@@ -26,7 +26,8 @@ if(RATION_BUILD_FUZZERS)
 endif()
 
 # Sanitizers bring their own allocator and do not follow fibers.
-if(CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+string(TOUPPER "${CMAKE_BUILD_TYPE}" build_type)
+if("${CMAKE_CXX_FLAGS} ${CMAKE_CXX_FLAGS_${build_type}}" MATCHES "-fsanitize")
   return()
 endif()
 
