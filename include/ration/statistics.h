@@ -82,7 +82,8 @@ struct DepletedIdentity {
 };
 
 // An upper bound on SurfaceStatistics::bytes for a valid `config`, when no
-// name is longer than `name_bytes`.
+// name is longer than `name_bytes`. Lengthening `caller` while the limiter runs
+// can add 192 bytes an identity.
 std::uint64_t WorstCaseBytes(const SurfaceConfig& config,
                              std::size_t name_bytes = kMaxNameBytes);
 

@@ -27,14 +27,15 @@ std::uint64_t Outcomes::shadowed() const {
 
 std::uint64_t WorstCaseBytes(const SurfaceConfig& config,
                              std::size_t name_bytes) {
-  constexpr auto extension_bytes = internal::ExtensionHeap::BytesFor;
-  const auto capped = static_cast<std::uint64_t>(config.max_partitions);
+  // Any identity may need an extension: waiting once is enough.
+  std::uint64_t identities = static_cast<std::uint64_t>(config.max_partitions);
+  std::uint64_t extensions =
+      identities * internal::ExtensionPool::BytesFor(config.caller.size());
   const std::uint64_t tiers = config.clients.size() + config.profiles.size();
-  // Any partition may be extended: waiting once, or a deep debt, is enough.
+  identities += tiers;
+  extensions += tiers * internal::ExtensionPool::BytesFor(kMaxLimitsPerList);
   return internal::PartitionStore::MostBytes(
-             capped + tiers, std::min(name_bytes, kMaxNameBytes)) +
-         capped * extension_bytes(config.caller.size()) +
-         tiers * extension_bytes(kMaxLimitsPerList);
+      identities, std::min(name_bytes, kMaxNameBytes), extensions);
 }
 
 }  // namespace ration

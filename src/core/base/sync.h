@@ -71,16 +71,6 @@ namespace ration::internal {
 
 inline constexpr std::size_t kCacheLine = 64;
 
-// Asks for a line in a state fit for writing. `address` may be stale.
-inline void PrefetchToWrite(const void* address) {
-#ifdef __x86_64__
-  // The builtin would need -mprfchw to do more than fetch it for reading.
-  asm("prefetchw (%0)" : : "r"(address));
-#else
-  __builtin_prefetch(address, 1);
-#endif
-}
-
 inline constexpr auto kRelaxed = std::memory_order_relaxed;
 inline constexpr auto kAcquire = std::memory_order_acquire;
 inline constexpr auto kRelease = std::memory_order_release;

@@ -61,6 +61,17 @@ Refusal CheckAll(Rates rates, const Ticks* full_at, Nanos now,
   return worst;
 }
 
+// Whether CheckAll would pass, without the cost of saying why not.
+template <typename T>
+bool AllPass(Rates rates, const Ticks* full_at, Nanos now, std::uint64_t cost) {
+  for (std::size_t i = 0; i < rates.size(); ++i) {
+    if (Check<T>(rates[i],
+                 BalanceAt<T>(rates[i], static_cast<T>(full_at[i]), now), cost))
+      return false;
+  }
+  return true;
+}
+
 template <typename T = Ticks>
 void SpendAll(Rates rates, Ticks* full_at, Nanos now, std::uint64_t cost) {
   for (std::size_t i = 0; i < rates.size(); ++i) {

@@ -39,6 +39,7 @@ Plan MakePlan(const SurfaceConfig& surface, const Tier& tier) {
   plan.max_in_flight = tier.max_in_flight_per_caller.value_or(
       surface.max_in_flight_per_caller.value_or(kUnlimited));
   plan.needs_permit = surface.max_in_flight || plan.max_in_flight != kUnlimited;
+  plan.extended = plan.rates.size() > 1 || plan.needs_permit;
   return plan;
 }
 
@@ -91,7 +92,7 @@ Policy::Policy(const SurfaceConfig& config, const Policy* previous,
     for (const auto& [name, tier] : configured) {
       tiers[static_cast<std::size_t>(kind)][name] =
           static_cast<std::uint32_t>(plans.size());
-      plans.push_back(MakePlan(config, tier));
+      plans.emplace_back(MakePlan(config, tier)).extended = true;
     }
   };
   add_tiers(PartitionKind::kClient, config.clients);
@@ -105,8 +106,7 @@ Policy::Policy(const SurfaceConfig& config, const Policy* previous,
   SetClocks(*this, time);
 
   const Plan& usual = plans[kDefaultPlan];
-  plain = usual.rates.size() == 1 && !usual.needs_permit && total.empty() &&
-          !shared;
+  plain = !usual.extended && total.empty() && !shared;
   plain_rate = usual.rates.front();
   plain_resolution = usual.resolution;
   plain_narrow_until = usual.narrow_until;

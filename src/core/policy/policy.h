@@ -39,6 +39,9 @@ struct Plan {
   std::int64_t max_in_flight = kUnlimited;
   bool needs_permit = false;  // Under either in-flight limit.
 
+  // Whether its partitions need an Extension even when idle.
+  bool extended = false;
+
   bool exempt() const { return rates.empty(); }
 };
 

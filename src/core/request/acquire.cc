@@ -4,6 +4,7 @@
 
 #include "core/request/access.h"
 #include "core/request/decide.h"
+#include "core/request/locked_request.h"
 #include "core/request/shared.h"
 #include "core/surface/rules.h"
 
@@ -27,10 +28,44 @@ namespace {
   AcquireAny(KeyFor(Access::SurfaceOf(surface), {}, {}), cost, out);
 }
 
+// A known caller under any limits, whose partition was `seen` on the lane's
+// policy, which was then found current.
+[[gnu::noinline, gnu::flatten]] void AcquireLayered(const PartitionKey& key,
+                                                    std::uint64_t cost,
+                                                    Verdict& out, Lane& lane,
+                                                    Partition& partition,
+                                                    Control seen) {
+  SurfaceState& surface = Access::StateOf(key.surface());
+  const auto try_decide = [&] {
+    const Policy& policy = *lane.policy;
+    LockedPartition locked;
+    if (policy.shared || seen.parity() != policy.parity ||
+        !locked.TryLock(partition, seen))
+      return false;
+    const Plan& plan = policy.plans[locked.plan()];
+    const LockedRequest request = {policy,
+                                   plan,
+                                   locked.full_at(),
+                                   locked.extension(),
+                                   surface.time().Now(plan.resolution),
+                                   cost};
+    // Otherwise its form has to change, or nothing applies.
+    if (plan.extended != seen.extended() || plan.exempt() ||
+        plan.rates.size() > locked.buckets() || !request.IsNarrow()) {
+      return false;
+    }
+    request.Decide<NarrowTicks>(surface, lane, out);
+    return true;
+  };
+  if (!try_decide()) [[unlikely]] {
+    return AcquireAny(key, cost, out);
+  }
+  CountRequest(surface, lane, key.kind(), out);
+}
+
 // The common case: a known caller with one bucket and no other limit. The lock
-// is held for two stores, and a refusal writes nothing shared. It leaves any
-// other case, and any race it loses, to AcquireAny; and a key that `kLookUp`
-// misses to `kOnMiss`.
+// is held for two stores, and a refusal writes nothing shared. It hands on any
+// other case, any race it loses, and to `kOnMiss` a key that `kLookUp` misses.
 template <auto kLookUp, auto kOnMiss>
 [[gnu::always_inline]] inline void AcquirePlain(const PartitionKey& key,
                                                 std::uint64_t cost,
@@ -38,25 +73,24 @@ template <auto kLookUp, auto kOnMiss>
   SurfaceState& surface = Access::StateOf(key.surface());
   const PartitionStore& store = surface.roster().store();
   const HashedKey hashed = store.Hash(key);
-  Lane* lane = surface.lanes().Own();
-  if (lane == nullptr || lane->policy == nullptr || !lane->policy->plain)
-      [[unlikely]] {
-    return AcquireAny(key, cost, out);
-  }
   const auto [partition, seen] = (store.*kLookUp)(hashed);
   if (partition == nullptr) [[unlikely]] {
     return kOnMiss(key, cost, out);
   }
+  out.fingerprint = hashed.fingerprint();
 
   // The policy is checked and the time read after `seen`, so neither is older
   // than what the partition's last writer saw.
-  const Policy& policy = *lane->policy;
-  if (!surface.policy().IsCurrent(&policy) ||
-      !seen.ready_and_narrow(policy.parity)) [[unlikely]] {
+  Lane* lane = surface.lanes().Own();
+  if (lane == nullptr || !surface.policy().IsCurrent(lane->policy.get()))
+      [[unlikely]] {
     return AcquireAny(key, cost, out);
   }
+  const Policy& policy = *lane->policy;
+  if (!policy.plain || !seen.ready_and_narrow(policy.parity)) [[unlikely]] {
+    return AcquireLayered(key, cost, out, *lane, *partition, seen);
+  }
   out.holder = {&surface, nullptr};
-  out.fingerprint = hashed.fingerprint();
   const Nanos now = surface.time().Now(policy.plain_resolution);
   const Rate& rate = policy.plain_rate;
   const auto full_at = static_cast<NarrowTicks>(partition->payload());

@@ -6,6 +6,7 @@
 
 #include <cstdint>
 
+#include "core/base/small_table.h"
 #include "core/surface/lane.h"
 #include "core/surface/surface_state.h"
 #include "ration/internal/verdict.h"
@@ -29,7 +30,7 @@ Verdict Rejection(SurfaceState& surface, const Policy& policy,
 [[gnu::always_inline]] inline void CountRequest(SurfaceState& surface,
                                                 Lane& lane, PartitionKind kind,
                                                 const Verdict& verdict) {
-  constexpr std::uint64_t kRequestsPerTidy = 256;
+  constexpr std::uint64_t kRequestsPerTidy = kSmallTable ? 2 : 256;
   if (lane.counters.Count(kind, verdict) % kRequestsPerTidy == 0 &&
       kind != PartitionKind::kAnonymous) [[unlikely]] {
     surface.roster().Tidy(lane);

@@ -52,12 +52,12 @@ WaitList& Ledger::waiters() {
 std::int64_t Ledger::in_flight() {
   if (anonymous_) return books().anonymous_in_flight;
   const Extension* extension = caller_.partition.extension();
-  return extension != nullptr ? extension->in_flight() : 0;
+  return extension != nullptr ? extension->in_flight : 0;
 }
 
 void Ledger::TakePermit() {
   books().Take({anonymous_, 0, 1}, commons().now());
-  if (!anonymous_) caller_.partition.extension()->TakePermit();
+  if (!anonymous_) ++caller_.partition.extension()->in_flight;
 }
 
 Commons::Exclusive& Ledger::commons() {

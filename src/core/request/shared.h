@@ -18,7 +18,8 @@ namespace ration::internal {
 std::optional<SharedLimits> SharedLimitsOf(const PartitionKey& key);
 
 // Both count the request. The first may block for the store's timeout.
-Verdict AcquireShared(const PartitionKey& key, std::uint64_t cost);
+[[gnu::noinline]] Verdict AcquireShared(const PartitionKey& key,
+                                        std::uint64_t cost);
 void AcquireSharedAsync(const PartitionKey& key, std::uint64_t cost,
                         absl::AnyInvocable<void(Decision)> done);
 

@@ -107,7 +107,10 @@ std::optional<Verdict> Waiter::Join(Ledger& ledger, Nanos max_wait) {
   margin_ = ledger.plan().resolution.margin;
   owes_total_ = total.by_share || (ledger.anonymous() && books.owing.size > 0);
   SpendAll(ledger.rates(), ledger.full_at(), ledger.now(), cost_);
-  if (!owes_total_) books.Take({false, cost_, 0}, books_now);
+  if (!owes_total_) {
+    books.Take({false, cost_, 0}, books_now);
+    books.last_paid_turn = std::max(books.last_paid_turn, total_turn);
+  }
   Append(ledger.waiters(), &Waiter::in_caller_);
   Append(owes_total_ ? books.owing : books.paid, &Waiter::in_surface_);
   SetTurns(own_turn, total_turn);
@@ -238,10 +241,16 @@ void Waiter::MoveUp(Ledger& ledger) {
   };
   const Refusal blocked = CollectOwed(commons);
   if (Waiter* first = books.owing.first) bring_forward(*first, blocked.wait);
-  if (Waiter* first = books.paid.first) {
-    bring_forward(*first, TimeUntilAllPaid(books.policy->total,
-                                           books.total.data(), commons.now(),
-                                           books.paid.tokens - first->cost_));
+  if (books.last_paid_turn <= commons.now()) return;
+  // One that still waits for its own limit will not pass the news on in time.
+  Waiter* waiter = books.paid.first;
+  for (std::uint64_t behind = books.paid.tokens; behind > 0;
+       waiter = waiter->in_surface_.next) {
+    behind -= waiter->cost_;
+    bring_forward(*waiter,
+                  TimeUntilAllPaid(books.policy->total, books.total.data(),
+                                   commons.now(), behind));
+    if (waiter->own_turn_ <= waiter->total_turn_) break;
   }
 }
 

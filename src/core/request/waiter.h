@@ -20,8 +20,8 @@ namespace ration::internal {
 //
 // Its turn is fixed when it joins and can only come forward, except while it
 // owes `total`. When tokens come back just the first of a list is moved up,
-// and each does the same for the next as it leaves, so cancelling never walks a
-// queue.
+// and each does the same for the next as it leaves, so cancelling seldom walks
+// a queue.
 //
 // Its mutable state is guarded by the mutex of the Commons. A caller's list
 // changes only under that and the partition's lock together, and while it is

@@ -2,56 +2,58 @@
 
 #include <algorithm>
 #include <memory>
+#include <mutex>
 #include <new>
+#include <utility>
 
 namespace ration::internal {
 
 Extension* Extension::Construct(void* memory, std::size_t buckets) {
   auto* extension = new (memory) Extension;
-  extension->own_buckets_ = extension->buckets_ =
-      static_cast<std::uint16_t>(buckets);
-  extension->full_at_ = extension->own_room();
-  std::uninitialized_value_construct_n(extension->full_at_, buckets);
+  extension->room_ = static_cast<std::uint8_t>(buckets);
+  std::uninitialized_value_construct_n(extension->own_room(), buckets);
   return extension;
 }
 
-Extension* ExtensionHeap::New(std::size_t buckets) {
-  buckets = std::max<std::size_t>(buckets, 1);
-  void* memory = Allocate(Extension::Bytes(buckets));
-  return memory == nullptr ? nullptr : Extension::Construct(memory, buckets);
+void Extension::AwaitLock() {
+  Backoff backoff;
+  do {
+    backoff.Pause();
+  } while (!try_lock());
 }
 
-bool ExtensionHeap::AddBuckets(Extension& extension, std::size_t buckets) {
-  auto* full_at = static_cast<Ticks*>(Allocate(buckets * sizeof(Ticks)));
-  if (full_at == nullptr) return false;
-  std::uninitialized_value_construct_n(full_at, buckets);
-  std::copy_n(extension.full_at_, extension.buckets_, full_at);
-  FreeAddedBuckets(extension);
-  extension.full_at_ = full_at;
-  extension.buckets_ = static_cast<std::uint16_t>(buckets);
+Extension* ExtensionPool::Take(std::size_t buckets) {
+  std::unique_lock lock(mutex_);
+  if (Extension* extension = unused(buckets)) {
+    unused(buckets) = extension->link();
+    lock.unlock();
+    extension->lock();
+    extension->plan = 0;
+    std::fill_n(extension->own_room(), extension->room_, 0);
+    return extension;
+  }
+  lock.unlock();
+  void* memory = arena_.Allocate(BytesFor(buckets));
+  if (memory == nullptr) return nullptr;
+  const std::size_t room =
+      (BytesFor(buckets) - sizeof(Extension)) / sizeof(Ticks);
+  return Extension::Construct(memory, std::min(room, kMaxLimitsPerList));
+}
+
+bool ExtensionPool::AddAnnex(Extension& extension) {
+  Extension* annex = Take(kMaxLimitsPerList);
+  if (annex == nullptr) return false;
+  std::copy_n(extension.own_room(), extension.room_, annex->own_room());
+  extension.set_link(annex);
+  extension.has_annex_ = true;
   return true;
 }
 
-void ExtensionHeap::Delete(Extension* extension) {
-  FreeAddedBuckets(*extension);
-  Free(extension, Extension::Bytes(extension->own_buckets_));
-}
-
-void* ExtensionHeap::Allocate(std::size_t bytes) {
-  void* memory = ::operator new(bytes, std::nothrow);
-  if (memory != nullptr) bytes_.fetch_add(bytes + kOverhead, kRelaxed);
-  return memory;
-}
-
-void ExtensionHeap::Free(void* memory, std::size_t bytes) {
-  bytes_.fetch_sub(bytes + kOverhead, kRelaxed);
-  ::operator delete(memory);
-}
-
-void ExtensionHeap::FreeAddedBuckets(Extension& extension) {
-  if (extension.buckets_ != extension.own_buckets_) {
-    Free(extension.full_at_, extension.buckets_ * sizeof(Ticks));
-  }
+void ExtensionPool::Recycle(Extension* extension) {
+  if (std::exchange(extension->has_annex_, false)) Recycle(extension->link());
+  const std::lock_guard lock(mutex_);
+  extension->set_link(std::exchange(unused(extension->room_), extension));
+  extension->unlock();
 }
 
 }  // namespace ration::internal

@@ -1,84 +1,107 @@
 #ifndef RATION_CORE_STORE_EXTENSION_H_
 #define RATION_CORE_STORE_EXTENSION_H_
 
+#include <array>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 
 #include "core/base/sync.h"
+#include "core/store/arena.h"
 #include "core/store/wait_list.h"
+#include "ration/config.h"
 #include "ration/internal/verdict.h"
 
 namespace ration::internal {
 
-// What does not fit a compact partition. Unlike the partition it never moves,
-// so a permit can point to it. Guarded by the partition's lock, except for
-// ReturnPermit.
+// What does not fit a compact partition, followed by its buckets' states. Two
+// of those fit in its first cache line. It has the lock of its partition, so
+// that a request writes that one line, and it never moves, so that a permit can
+// point to it.
+//
+// A thread with a stale pointer may lock it even when it is unused or
+// another's. It then finds its partition changed, and touches nothing.
 class alignas(Ticks) Extension {
  public:
   static constexpr std::size_t Bytes(std::size_t buckets) {
     return sizeof(Extension) + buckets * sizeof(Ticks);
   }
 
-  // With full buckets, in `Bytes(buckets)` of memory.
+  // Locked, with full buckets, in `Bytes(buckets)` of memory.
   static Extension* Construct(void* memory, std::size_t buckets);
 
-  std::size_t buckets() const { return buckets_; }
-  Ticks* full_at() { return full_at_; }
-
-  // A return is a release and counting an acquire, so whoever finds none in
-  // flight may free this.
-  void TakePermit() { ++permits_taken_; }
-  void ReturnPermit() { permits_returned_.fetch_add(1, kRelease); }
-  std::int64_t in_flight() const {
-    return permits_taken_ - permits_returned_.load(kAcquire);
+  // The load can start fetching the line long before a locked instruction
+  // could.
+  bool try_lock() {
+    bool locked = locked_.load(kRelaxed);
+    return !locked &&
+           locked_.compare_exchange_strong(locked, true, kAcquire, kRelaxed);
   }
+  void lock() {
+    if (!try_lock()) AwaitLock();
+  }
+  void unlock() { locked_.store(false, kRelease); }
 
-  bool idle() const { return waiters.size == 0 && in_flight() == 0; }
+  // The lock guards all the rest.
+  std::size_t buckets() const { return has_annex_ ? kMaxLimitsPerList : room_; }
+  Ticks* full_at() { return (has_annex_ ? link() : this)->own_room(); }
+  bool idle() const { return waiters.size == 0 && in_flight == 0; }
 
-  WaitList waiters;
+  [[no_unique_address]] WaitList waiters;
   std::uint32_t plan = 0;
+  std::uint32_t in_flight = 0;
 
  private:
-  friend class ExtensionHeap;
+  friend class ExtensionPool;
+
+  [[gnu::noinline]] void AwaitLock();
 
   Ticks* own_room() { return reinterpret_cast<Ticks*>(this + 1); }
-
-  // How many buckets fit behind this, and how many `full_at_` has. Where a
-  // change of limits has made that more, they are in a block of their own.
-  std::uint16_t own_buckets_ = 0;
-  std::uint16_t buckets_ = 0;
-  // They wrap, and their difference is still right.
-  std::uint32_t permits_taken_ = 0;
-  Atomic<std::uint32_t> permits_returned_{0};
-  Ticks* full_at_ = nullptr;
-};
-
-// Allocates extensions and counts their bytes. Thread-safe.
-class ExtensionHeap {
- public:
-  // What one with `buckets` adds to bytes(), if it was made with that many.
-  static constexpr std::size_t BytesFor(std::size_t buckets) {
-    return Extension::Bytes(buckets) + kOverhead;
+  // Kept in the room of the first bucket, while that is not in use.
+  Extension* link() {
+    return std::bit_cast<Extension*>(static_cast<std::uint64_t>(*own_room()));
+  }
+  void set_link(Extension* link) {
+    *own_room() = std::bit_cast<std::uint64_t>(link);
   }
 
-  // With at least one bucket. Null if memory ran out.
-  Extension* New(std::size_t buckets);
-  // Adds full buckets up to `buckets`. False if memory ran out.
-  bool AddBuckets(Extension& extension, std::size_t buckets);
-  void Delete(Extension* extension);
+  Atomic<bool> locked_{true};
+  std::uint8_t room_ = 0;
+  // A change of limits has outgrown `room_`, and the states are in link().
+  bool has_annex_ = false;
+};
 
-  std::size_t bytes() const { return bytes_.load(kRelaxed); }
+static_assert(Extension::Bytes(2) == kCacheLine);
+
+// Hands out extensions of whole cache lines, and reuses them. Thread-safe.
+class ExtensionPool {
+ public:
+  explicit ExtensionPool(Arena& arena) : arena_(arena) {}
+
+  static constexpr std::size_t BytesFor(std::size_t buckets) {
+    return (Extension::Bytes(buckets) + kCacheLine - 1) / kCacheLine *
+           kCacheLine;
+  }
+
+  // Locked, with at least `buckets` full buckets. Null if memory ran out.
+  Extension* Take(std::size_t buckets);
+  // Adds full buckets, up to the most a list can have. False if memory ran out.
+  bool AddAnnex(Extension& extension);
+  // For one that is locked, idle, and no partition's any more.
+  void Recycle(Extension* extension);
 
  private:
-  // What the allocator is taken to add to each block.
-  static constexpr std::size_t kOverhead = 16;
+  static constexpr std::size_t kMostLines = 3;
 
-  void* Allocate(std::size_t bytes);
-  void Free(void* memory, std::size_t bytes);
-  void FreeAddedBuckets(Extension& extension);
+  Extension*& unused(std::size_t buckets) {
+    static_assert(BytesFor(kMaxLimitsPerList) == kMostLines * kCacheLine);
+    return unused_[BytesFor(buckets) / kCacheLine - 1];
+  }
 
-  // A statistic; it orders nothing.
-  alignas(kCacheLine) Atomic<std::size_t> bytes_{0};
+  Arena& arena_;
+  alignas(kCacheLine) Mutex mutex_;
+  // By size, and linked. Guarded by `mutex_`.
+  std::array<Extension*, kMostLines> unused_{};
 };
 
 }  // namespace ration::internal

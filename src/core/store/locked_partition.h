@@ -11,8 +11,12 @@
 
 namespace ration::internal {
 
-// Holds one partition's lock, or none, and shows compact and extended
-// partitions alike. Changes are written back when it unlocks.
+// Holds one identity's lock, or none, and shows compact and extended partitions
+// alike. Changes are written back when it unlocks.
+//
+// A compact partition's lock is the bit in its control. An extended one's is in
+// its Extension, and the partition's own words are left alone, so that they
+// stay in every core's cache. To change them, the holder sets the bit as well.
 class LockedPartition {
  public:
   LockedPartition() = default;
@@ -23,78 +27,44 @@ class LockedPartition {
   // Null when no lock is held.
   Partition* get() const { return partition_; }
 
-  // Fails if `partition` has changed since `seen`, which is not free.
+  // Fails if `partition` is in use or has changed since `seen`, which is not
+  // free.
   bool TryLock(Partition& partition, Control seen) {
-    if (seen.locked()) return false;
-    if (seen.extended()) {
-      // Overlaps its cache miss with that of the lock.
-      PrefetchToWrite(ToExtension(partition.payload()));
-    }
-    if (!partition.TryLock(seen)) return false;
-    partition_ = &partition;
-    control_ = seen;
-    if (seen.extended()) {
-      extension_ = ToExtension(partition.payload());
-    } else {
-      extension_ = nullptr;
-      compact_ = partition.CompactState(seen);
-    }
-    return true;
+    return Attempt(partition, seen) == Outcome::kLocked;
   }
 
   // Waits for the lock. Fails if `partition` is free.
-  [[gnu::noinline]] bool Lock(Partition& partition) {
-    for (Backoff backoff;; backoff.Pause()) {
-      const Control seen = partition.control();
-      if (seen.free()) return false;
-      if (TryLock(partition, seen)) return true;
-    }
-  }
+  [[gnu::noinline]] bool Lock(Partition& partition);
 
-  // Gives a free partition an identity, and locks it. `extension` may be null.
+  // Gives a free partition an identity, and locks it. `extension` is locked, or
+  // null.
   void Occupy(Partition& partition, NameShape shape, Partition::NameWords name,
-              Extension* extension) {
-    partition_ = &partition;
-    control_ = partition.Occupy(shape, name);
-    extension_ = extension;
-    compact_ = 0;
-  }
+              Extension* extension);
 
   // Moves the identity to a free partition, whose lock this then holds.
-  void MoveTo(Partition& destination) {
-    const bool kept_parity = parity();
-    const Control moved =
-        destination.Occupy(control_.shape(), partition_->name_words());
-    Vacate();
-    partition_ = &destination;
-    control_ = moved;
-    set_parity(kept_parity);
-  }
+  void MoveTo(Partition& destination);
 
   void Unlock() {
     if (partition_ == nullptr) return;
     if (extension_ == nullptr) {
       partition_->UnlockCompact(control_.With(Control::kExtended, 0), compact_);
     } else {
-      partition_->Unlock(control_.With(Control::kExtended, Control::kExtended),
-                         reinterpret_cast<std::uintptr_t>(extension_));
+      if (writing_) {
+        partition_->Unlock(
+            control_.With(Control::kExtended, Control::kExtended),
+            std::bit_cast<std::uint64_t>(extension_));
+      }
+      extension_->unlock();
     }
     partition_ = nullptr;
     extension_ = nullptr;
   }
 
   // Makes the partition free, and so unlocks it.
-  void Free(ExtensionHeap& heap) {
-    if (extension_ != nullptr) heap.Delete(extension_);
-    Vacate();
-    partition_ = nullptr;
-    extension_ = nullptr;
-  }
+  void Free(ExtensionPool& pool);
 
   bool parity() const { return control_.parity(); }
-  void set_parity(bool parity) {
-    control_ = control_.With(Control::kParity, parity ? Control::kParity : 0);
-  }
+  void set_parity(bool parity);
 
   // A compact partition has one bucket, whose state must stay within
   // Partition::FitsCompact, plan 0 and nothing outstanding.
@@ -106,27 +76,48 @@ class LockedPartition {
 
   // Makes it extended, with at least `count` buckets; added ones are full.
   // Changes nothing if memory ran out.
-  [[nodiscard]] bool Extend(ExtensionHeap& heap, std::size_t count) {
+  [[nodiscard]] bool Extend(ExtensionPool& pool, std::size_t count) {
     return (extension_ != nullptr && extension_->buckets() >= count) ||
-           Enlarge(heap, count);
+           Enlarge(pool, count);
   }
 
   // Makes it compact if its first bucket is all there is to keep.
-  [[gnu::noinline]] void Shrink(ExtensionHeap& heap);
+  [[gnu::noinline]] void Shrink(ExtensionPool& pool);
 
  private:
-  static Extension* ToExtension(std::uint64_t payload) {
-    return std::bit_cast<Extension*>(payload);
+  enum class Outcome { kLocked, kInUse, kChanged };
+
+  Outcome Attempt(Partition& partition, Control seen) {
+    if (seen.locked()) return Outcome::kInUse;
+    if (seen.extended()) {
+      auto* extension = std::bit_cast<Extension*>(partition.payload());
+      // Whether that was a pointer at all.
+      if (!partition.Unchanged(seen)) return Outcome::kChanged;
+      if (!extension->try_lock()) return Outcome::kInUse;
+      // Whether it still leads here.
+      if (!partition.Unchanged(seen)) {
+        extension->unlock();
+        return Outcome::kChanged;
+      }
+      extension_ = extension;
+    } else {
+      if (!partition.TryLock(seen)) return Outcome::kChanged;
+      compact_ = partition.CompactState(seen);
+    }
+    partition_ = &partition;
+    control_ = seen;
+    writing_ = !seen.extended();
+    return Outcome::kLocked;
   }
 
-  void Vacate() {
-    partition_->Unlock(control_.With(Control::kOneVersion - 1, 0), 0);
-  }
-  [[gnu::noinline]] bool Enlarge(ExtensionHeap& heap, std::size_t count);
+  void BeginWriting();
+  void Vacate();
+  [[gnu::noinline]] bool Enlarge(ExtensionPool& pool, std::size_t count);
 
   Partition* partition_ = nullptr;
   Extension* extension_ = nullptr;
   Control control_;
+  bool writing_ = false;  // The lock bit of `partition_` is set.
   Ticks compact_ = 0;
 };
 

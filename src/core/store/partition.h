@@ -66,8 +66,8 @@ class Control {
 // - It is free or holds one identity, and changes between the two only under
 //   its shard's mutex. An identity may move to another slot, with its lock
 //   held.
-// - Only the holder of its lock changes one that is not free, and unlocking
-//   raises the version. Nobody locks a free one.
+// - One that is not free changes only while its lock bit is set, and clearing
+//   that raises the version. Nobody locks a free one.
 // - So a reader may read it without the lock, and trust what it read if
 //   `control_` was unlocked before and is the same after.
 //
@@ -124,11 +124,17 @@ class Partition {
   }
   std::uint64_t payload() const { return payload_.load(kAcquire); }
 
-  // Succeeds only if nothing has changed since `seen`, which is unlocked.
+  // Succeeds only if nothing has changed since `seen`, which is unlocked and
+  // compact.
   bool TryLock(Control seen) {
     std::uint64_t expected = seen.bits();
     return control_.compare_exchange_strong(
         expected, expected | Control::kLocked, kAcquire, kRelaxed);
+  }
+
+  // For whoever holds the lock of its Extension, and so has no rival.
+  void MarkLocked(Control control) {
+    control_.store(control.bits() | Control::kLocked, kRelease);
   }
 
   // `control` is without the lock bit.
@@ -149,7 +155,7 @@ class Partition {
     tail_.store(name.tail, kRelease);
     const Control occupied = control().With(
         Control::kOneVersion - 1, std::uint64_t{shape} << Control::kShapeShift);
-    control_.store(occupied.bits() | Control::kLocked, kRelease);
+    MarkLocked(occupied);
     return occupied;
   }
 

@@ -8,16 +8,8 @@ namespace ration::internal {
 
 PartitionStore::PartitionStore() {
   for (std::size_t i = 0; i < kShards; ++i) {
-    shards_[i].Configure(resources_, kGroupsPerSegment[i]);
+    shards_[i].Configure(resources_, kSmallTable ? 1 : kGroupsPerSegment[i]);
   }
-}
-
-PartitionStore::~PartitionStore() {
-  if (extensions().bytes() == 0) return;
-  ForEach([&](Partition& partition) {
-    LockedPartition locked;
-    if (locked.Lock(partition)) locked.Free(extensions());
-  });
 }
 
 // Takes the shards by turns, so that a thread waiting for one gets it.
@@ -44,8 +36,7 @@ std::size_t PartitionStore::size() const {
 }
 
 std::size_t PartitionStore::bytes() const {
-  std::size_t bytes =
-      sizeof(*this) + resources_.arena.bytes() + resources_.extensions.bytes();
+  std::size_t bytes = sizeof(*this) + resources_.arena.bytes();
   for (const Shard& shard : shards_) bytes += shard.directory_bytes();
   return bytes;
 }
@@ -53,10 +44,12 @@ std::size_t PartitionStore::bytes() const {
 // Each shard and each segment keeps what it needed at its own peak. The hash is
 // secret, so peaks further above an even share than these do not occur.
 std::uint64_t PartitionStore::MostBytes(std::uint64_t identities,
-                                        std::size_t name_bytes) {
+                                        std::size_t name_bytes,
+                                        std::uint64_t extension_bytes) {
   const std::uint64_t per_shard =
       std::min(identities, identities / kShards * 21 / 20 + 256);
-  std::uint64_t used = kShards * NamePool::MostBytes(per_shard, name_bytes);
+  std::uint64_t used =
+      extension_bytes + kShards * NamePool::MostBytes(per_shard, name_bytes);
   for (const std::size_t groups : kGroupsPerSegment) {
     const std::uint64_t limit = Shard::SegmentLimit(groups);
     const std::uint64_t segments =

@@ -20,16 +20,12 @@ class PartitionStore {
  public:
   // The size of each shard's segments. They differ so that shards do not all
   // double at once, which keeps the memory for each identity level.
-#ifdef RATION_SMALL_TABLE  // Lets a test force a split with a few identities.
-  static constexpr std::array<std::size_t, 1> kGroupsPerSegment = {1};
-#else
   static constexpr std::array<std::size_t, 16> kGroupsPerSegment = {
       8, 8, 9, 9, 10, 10, 10, 11, 11, 12, 12, 13, 13, 14, 15, 15};
-#endif
-  static constexpr std::size_t kShards = kGroupsPerSegment.size();
+  static constexpr std::size_t kShards =
+      kSmallTable ? 1 : kGroupsPerSegment.size();
 
   PartitionStore();
-  ~PartitionStore();
 
   [[gnu::always_inline]] HashedKey Hash(const PartitionKey& key) const {
     return {key, resources_.seed};
@@ -67,14 +63,15 @@ class PartitionStore {
   // locked for one segment at a time. One that moves may be visited twice.
   void ForEach(absl::FunctionRef<void(Partition&)> visit);
 
-  ExtensionHeap& extensions() { return resources_.extensions; }
+  ExtensionPool& extensions() { return resources_.extensions; }
 
   std::size_t size() const;
   std::size_t bytes() const;
 
-  // An upper bound on bytes(), extensions aside.
+  // An upper bound on bytes(), where extensions take `extension_bytes` in all.
   static std::uint64_t MostBytes(std::uint64_t identities,
-                                 std::size_t name_bytes);
+                                 std::size_t name_bytes,
+                                 std::uint64_t extension_bytes);
 
  private:
   StoreResources resources_;

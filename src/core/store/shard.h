@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "core/base/small_table.h"
 #include "core/base/sync.h"
 #include "core/store/arena.h"
 #include "core/store/extension.h"
@@ -20,7 +21,7 @@ namespace ration::internal {
 struct StoreResources {
   const HashSeed seed = ProcessHashSeed();
   Arena arena;
-  ExtensionHeap extensions;
+  ExtensionPool extensions{arena};
 };
 
 // A hash table that grows one segment at a time, so that no call moves more
@@ -32,11 +33,7 @@ class alignas(2 * kCacheLine) Shard {
  public:
   // The most identities in a segment of `groups`; one more splits it.
   static constexpr std::size_t SegmentLimit(std::size_t groups) {
-#ifdef RATION_SMALL_TABLE
-    return groups * 3;
-#else
-    return groups * TagGroup::kSlots * 31 / 32;
-#endif
+    return kSmallTable ? 3 : groups * TagGroup::kSlots * 31 / 32;
   }
 
   // Call this first.
@@ -72,8 +69,8 @@ class alignas(2 * kCacheLine) Shard {
     return directory_.For(key.hash()).Guess(key, groups_);
   }
 
-  // Adds and locks a partition for `key`, which has none. `extension` may be
-  // null, and stays the caller's if memory runs out and this fails.
+  // Adds and locks a partition for `key`, which has none. `extension` is locked
+  // or null, and stays the caller's if memory runs out and this fails.
   bool Add(const HashedKey& key, Extension* extension, LockedPartition& locked);
 
   // The segment that `key` belongs in, and whether it will split before long.

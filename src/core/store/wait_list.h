@@ -11,7 +11,7 @@ class Waiter;
 struct WaitList {
   Waiter* first = nullptr;
   std::uint64_t tokens = 0;  // The sum of their costs.
-  std::int64_t size = 0;
+  std::int32_t size = 0;
 };
 
 }  // namespace ration::internal

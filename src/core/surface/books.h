@@ -46,7 +46,7 @@ struct Books {
   void Adopt(std::shared_ptr<const Policy> next);
 
   bool AnonymousQueueIsFull() const;
-  std::int64_t waiting() const { return paid.size + owing.size; }
+  std::int64_t waiting() const { return std::int64_t{paid.size} + owing.size; }
 
   int& open_batches(bool anonymous_caller) {
     return anonymous_caller ? open_anonymous : open_named;
@@ -62,6 +62,7 @@ struct Books {
   // advance. A stranger beyond the share may not put it in debt, and owes it.
   WaitList paid{};
   WaitList owing{};
+  Nanos last_paid_turn = 0;  // After this, none in `paid` waits for `total`.
   BucketStates anonymous{};
   BucketStates total{};
 };

@@ -87,7 +87,8 @@ class Commons {
   }
 
   // Decides an anonymous request, and does not count it.
-  void DecideAnonymous(Lane& lane, std::uint64_t cost, Verdict& out);
+  [[gnu::noinline]] void DecideAnonymous(Lane& lane, std::uint64_t cost,
+                                         Verdict& out);
 
   // Takes a named caller's `draw` at `now`, if the thread's batch covers it.
   static bool TakeFromBatch(Lane& lane, const Draw& draw, Nanos now) {

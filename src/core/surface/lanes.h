@@ -41,7 +41,7 @@ class Lanes {
     Lane* operator->() const { return lane_; }
 
    private:
-    void Obtain(Lanes& lanes);
+    [[gnu::noinline]] void Obtain(Lanes& lanes);
 
     Lane* lane_;
     std::unique_lock<Mutex> spare_lock_;

@@ -16,7 +16,7 @@ constexpr std::size_t kSweepPerAdd = 8;
 constexpr std::size_t kSweepPerTidy = 32;
 // The bounded search at the cap.
 constexpr std::size_t kSweepForRoom = 64;
-constexpr int kMostBarrenSweeps = 8;
+constexpr int kMostBarrenSweeps = kSmallTable ? 1 : 8;
 
 // Whether the caller's buckets have been full for `idle`.
 bool FullFor(Rates rates, const Ticks* full_at, Nanos now, Nanos idle) {
@@ -41,14 +41,13 @@ void Roster::OpenIfHeld(Lane& lane, const HashedKey& hashed,
                         const PartitionKey& key, OpenCaller& caller) {
   if (!store_.FindAndLock(hashed, caller.partition)) {
     const std::lock_guard lock(store_.shard(PartitionStore::ShardOf(hashed)));
-    store_.FindAndLock(hashed, caller.partition);
+    if (!store_.FindAndLock(hashed, caller.partition)) {
+      OpenAbsent(lane, key, caller);
+      caller.now = time_.Now(caller.plan->resolution);
+      return;
+    }
   }
-  if (caller.partition.get() != nullptr) {
-    Update(lane, caller);
-  } else {
-    OpenAbsent(lane, key, caller);
-    caller.now = time_.Now(caller.plan->resolution);
-  }
+  Update(lane, caller);
 }
 
 void Roster::OpenAbsent(Lane& lane, const PartitionKey& key,
@@ -96,12 +95,12 @@ bool Roster::Add(Lane& lane, Shard& shard, const HashedKey& hashed,
 
   Extension* extension = nullptr;
   if (plan != kDefaultPlan) {
-    extension = store_.extensions().New(buckets);
+    extension = store_.extensions().Take(buckets);
     if (extension == nullptr) return false;
     extension->plan = plan;
   }
   if (!shard.Add(hashed, extension, locked)) {
-    if (extension != nullptr) store_.extensions().Delete(extension);
+    if (extension != nullptr) store_.extensions().Recycle(extension);
     if (plan == kDefaultPlan) capped_.fetch_sub(1, kRelaxed);
     return false;
   }
@@ -170,7 +169,8 @@ void Roster::Tidy(Lane& lane) {
 bool Roster::IsBarren(Lane& lane) {
   // An injected clock may stand still for ever, while resets free room.
   const Nanos now = time_.Now(lane.policy->plain_resolution);
-  if (std::exchange(lane.barren_time, now) != now || time_.injected()) {
+  if (std::exchange(lane.barren_time, now) != now ||
+      (time_.injected() && !kSmallTable)) {
     lane.barren_sweeps = 0;
   }
   return lane.barren_sweeps >= kMostBarrenSweeps;

@@ -91,15 +91,14 @@ class Roster {
   bool Fit(OpenCaller& caller) {
     const Plan& plan = *caller.plan;
     const bool compact =
-        plan.rates.size() == 1 && !plan.needs_permit &&
+        !plan.extended &&
         (caller.now <= plan.narrow_until ||
          Partition::FitsCompact(TicksAt(plan.rates[0], caller.now) +
                                 Capacity(plan.rates[0])));
     if (!compact) {
       return caller.partition.Extend(store_.extensions(), plan.rates.size());
     }
-    if (caller.partition.extension() != nullptr &&
-        caller.partition.plan() == kDefaultPlan && !caller.overflow) {
+    if (caller.partition.extension() != nullptr && !caller.overflow) {
       caller.partition.Shrink(store_.extensions());
     }
     return true;

@@ -12,14 +12,6 @@
 
 namespace ration::internal {
 
-// Whether NarrowTicks can decide this request.
-inline bool IsNarrow(const Plan& plan, const Ticks* full_at, Nanos now,
-                     std::uint64_t cost) {
-  Ticks all = 0;
-  for (std::size_t i = 0; i < plan.rates.size(); ++i) all |= full_at[i];
-  return all >> 63 == 0 && now <= plan.narrow_until && cost <= plan.least_burst;
-}
-
 // The caller's own limits: `rates` and the in-flight limit of `plan`.
 template <typename T = Ticks>
 Refusal CheckCaller(const Plan& plan, Rates rates, const Ticks* full_at,

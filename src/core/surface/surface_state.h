@@ -27,8 +27,8 @@ struct Runtime {
 };
 
 // The parts of one surface. Thread-safe. Locks are taken in this order: the
-// spare lane, a shard, a partition, the commons, and last the policy cell and
-// the arena.
+// spare lane, a shard, a partition, the commons, and last the policy cell, the
+// extension pool and the arena.
 class SurfaceState : public std::enable_shared_from_this<SurfaceState> {
  public:
   // `shared_buckets` is null unless `config` is shared, and lives as long as
