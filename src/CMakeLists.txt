@@ -11,7 +11,7 @@ set(RATION_COMPONENTS "")
 function(ration_add_component component default)
   string(TOUPPER RATION_WITH_${component} option)
   set(${option} ${default} CACHE STRING "Build ${component}: ON, OFF or AUTO")
-  if(NOT ${option} OR NOT EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${component})
+  if(NOT ${option})
     return()
   endif()
   include(${component}/dependencies.cmake)
@@ -30,7 +30,9 @@ function(ration_add_component component default)
   endif()
 endfunction()
 
+set(RATION_CORE_FLAGS "" CACHE STRING "Compiler flags for the core alone")
 add_subdirectory(core)
+target_compile_options(ration PRIVATE ${RATION_CORE_FLAGS})
 
 # Inside another project, nothing heavy is built or searched for unasked.
 if(NOT DEFINED RATION_WITH_ALL)

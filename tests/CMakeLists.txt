@@ -17,9 +17,11 @@ function(ration_add_test name)
     PROPERTIES TIMEOUT 300)
 endfunction()
 
-foreach(folder IN ITEMS core proof)
-  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt)
-    add_subdirectory(${folder})
-  endif()
-endforeach()
+add_subdirectory(core)
+add_subdirectory(proof)
 ration_add_component_folders()
+
+if(cli IN_LIST RATION_COMPONENTS)
+  add_test(NAME manual
+    COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/docs/check.sh $<TARGET_FILE:ration_cli>)
+endif()

@@ -1,1 +1,2 @@
+add_subdirectory(core)
 ration_add_component_folders()
