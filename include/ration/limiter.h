@@ -41,13 +41,16 @@ struct LimiterOptions {
 
 // Thread safety: every method may be called from any thread at any time,
 // though not from a signal handler. The limiter starts no thread.
-// Lifetime: no call may be under way when it is destroyed, and its Surfaces and
-// keys die with it; the destructor outwaits TryAcquireAsync by itself.
-// Decisions, permits and reservations may outlive it. Give it only keys made
-// from its own surfaces. Blocking: short internal locks only, except where a
-// method says otherwise. Errors: nothing is thrown. TryAcquire survives a
-// failed allocation by using the overflow bucket; elsewhere std::bad_alloc
-// passes through.
+//
+// Lifetime: no call may be under way when it is destroyed, except that it
+// outwaits TryAcquireAsync's answers. Its Surfaces and keys die with it, and
+// are for it alone. Decisions, permits and reservations may outlive it.
+//
+// Blocking: short internal locks only, except where a method says otherwise.
+//
+// Errors: it throws nothing of its own. TryAcquire on a surface that is not
+// shared survives a failed allocation by using the overflow bucket; elsewhere
+// std::bad_alloc passes through.
 class Limiter {
  public:
   // InvalidArgument lists every fault in `config`, by field.
@@ -100,7 +103,8 @@ class Limiter {
                       std::uint64_t cost = 1);
 
   // On a shared surface the next four methods go to the store. They block for
-  // up to its timeout, and give Unavailable while it is away.
+  // up to its timeout, and give Unavailable while it is away. Charge then still
+  // debits the buckets that stand in for it.
 
   // Gives back up to `tokens` of what `decision` was charged, never above a
   // burst, and returns how many. That settles the decision: a second refund
@@ -124,9 +128,10 @@ class Limiter {
   // Applies `config` while requests run; on any fault nothing changes. Each
   // bucket keeps its time until full, capped at the new time to fill. Limits in
   // a list are matched by `per`, the rest in order, and an added one starts
-  // full. Surfaces can be added but not removed, and `shared` cannot change.
+  // full. Surfaces can be added but not removed, and neither `shared` nor
+  // `redis` can change. A request under way may meet the old `caller` and the
+  // new `total`.
   //
-  // A request under way may meet the old caller limits and the new shared ones.
   // Blocks its own caller while it visits the identities of changed surfaces.
   absl::Status Reconfigure(const Config& config);
 
