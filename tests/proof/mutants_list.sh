@@ -35,9 +35,15 @@ mutant 'growth: trust a miss without the lock' surface/roster.cc \
   'const std::lock_guard lock(store_.shard(PartitionStore::ShardOf(hashed)));' ''
 mutant 'growth: publish a mask without release' store/segment_directory.cc \
   'mask_.store(size() - 1, kRelease);' 'mask_.store(size() - 1, kRelaxed);'
-mutant 'growth: move without the parity' store/locked_partition.h \
-  'set_parity(kept_parity);' ''
+mutant 'growth: move without the parity' store/locked_partition.cc \
+  'moved.With(Control::kParity, control_.bits() & Control::kParity)' 'moved'
+mutant 'growth: overflow on a miss during a split' surface/roster.cc \
+  'epoch % 2 == 0 &&' ''
 
+mutant 'reclaim: keep an extension that changed hands' store/locked_partition.h \
+  'if (!partition.Unchanged(seen)) {' 'if (false) {'
+mutant 'reclaim: follow a stale extension' store/locked_partition.h \
+  'if (!partition.Unchanged(seen)) return Outcome::kChanged;' ''
 mutant 'reclaim: keep a slot that changed hands' store/partition_store.h \
   'if (partition->Holds(key, seen)) return true;' 'return true;'
 mutant 'reclaim: follow a stale long name' store/partition.h \
@@ -60,7 +66,7 @@ mutant 'wait: move up without a wake-up' request/waiter.cc \
   'if (earlier && wake_)' 'if (false)'
 
 mutant 'change: decide on a stale policy' request/acquire.cc \
-  '!surface.policy().IsCurrent(&policy) ||' ''
+  '!surface.policy().IsCurrent(lane->policy.get())' '!lane->policy'
 mutant 'change: leave partitions behind' surface/surface_state.cc \
   'roster_.CatchUp(*Lanes::Lease(lanes_));' ''
 mutant 'change: apply two at once' api/surfaces.cc \

@@ -152,7 +152,7 @@ class EventLoop {
 
 TEST(WaitingTest, RandomEventLoopsKeepEveryPromise) {
   int strangers_granted_late = 0;
-  for (std::uint64_t seed = 0; seed < 1000 * Effort(); ++seed) {
+  for (std::uint64_t seed = 0; seed < 2000 * Effort(); ++seed) {
     Dice dice = Dice::Seeded(seed, 300);
     EventLoop loop(dice);
     loop.Run();

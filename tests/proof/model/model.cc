@@ -193,6 +193,36 @@ bool Model::Covers(const Call& call) const {
          !TotalRateObstacle(call.caller, call.tokens).exists();
 }
 
+std::string Model::Summary() const {
+  std::string text = ToString(config_);
+  const auto add = [&](auto... numbers) {
+    ((text += " " + std::to_string(numbers)), ...);
+  };
+  const auto add_buckets = [&](const Buckets& buckets) {
+    for (const ExactBucket& bucket : buckets) text += ToString(bucket.quota());
+  };
+  add_buckets(total_);
+  for (const auto& [payer, account] : accounts_) {
+    text += payer.name;
+    add_buckets(account.buckets);
+    add(account.in_flight);
+  }
+  for (const auto& [ticket, payer, cost, own, total] : waiters_) {
+    add(ticket, own.earliest.count(), own.latest.count(),
+        total.earliest.count(), total.latest.count());
+  }
+  for (const auto& [ticket, deadline] : deadlines_) add(deadline.count());
+  for (const auto& [number, ticket] : tickets_) {
+    if (!ticket.unpolled) continue;
+    const Obstacle& obstacle = ticket.unpolled->obstacle;
+    add(number, obstacle.wait.value_or(kNever).count());
+    for (const auto& [reason, name] : obstacle.causes) text += name + ",";
+    add_buckets(ticket.unpolled->buckets);
+  }
+  for (const Outcomes& outcomes : counts_.by_kind) text += ToString(outcomes);
+  return text;
+}
+
 // Requests.
 
 void Model::Try(const Call& call, const Result& result) {

@@ -46,6 +46,9 @@ class Model {
   // depends on later calls.
   bool Covers(const Call& call) const;
 
+  // Tells apart two models that were shown the same calls in different orders.
+  std::string Summary() const;
+
   const SurfaceConfig& config() const { return config_; }
   Duration now() const { return now_; }
   // Empty for an exempt caller.

@@ -38,7 +38,9 @@ class Linearizer {
 
   bool Search(const Model& model, std::size_t taken = 0) {
     if (taken == steps_.size()) return true;
-    for (Step* step : Candidates()) {
+    const std::vector<Step*> next = Candidates();
+    if (next.size() > 1 && !IsNew(model)) return false;
+    for (Step* step : next) {
       Model attempt = model;
       const auto& [call, result, began, ended] = *step->event;
       std::optional<std::string> fault;
@@ -68,6 +70,13 @@ class Linearizer {
     bool taken = false;
   };
 
+  // Most orders of the same steps lead to the same place.
+  bool IsNew(const Model& model) {
+    std::string place = model.Summary();
+    for (const Step& step : steps_) place += step.taken ? '+' : '-';
+    return reached_.insert(place).second;
+  }
+
   // The history is in order of ending, and the halves of a call are adjacent.
   std::vector<Step*> Candidates() {
     std::vector<Step*> next;
@@ -82,6 +91,7 @@ class Linearizer {
   }
 
   std::vector<Step> steps_;
+  std::unordered_set<std::string> reached_;
   std::size_t furthest_ = 0;
   std::string objection_;
 };

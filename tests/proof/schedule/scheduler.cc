@@ -66,8 +66,9 @@ class Scheduler {
                      std::memory_order order) {
     WeakMemory::Location& location = memory_.At(address);
     // A thread that spins sees the new value in the end.
-    const bool fresh =
-        std::exchange(self().spun, false) || order == std::memory_order_seq_cst;
+    const bool awaited = self().spun_on == &location;
+    if (awaited) self().spun_on = nullptr;
+    const bool fresh = awaited || order == std::memory_order_seq_cst;
     const std::size_t age =
         Choose(fresh ? 1 : memory_.Visible(current_, location), true);
     self().watched = &location;
@@ -89,11 +90,13 @@ class Scheduler {
 
   void Spin() {
     Fiber& fiber = self();
-    fiber.spun = true;
+    fiber.spun_on = fiber.watched;
     if (fiber.watched == nullptr) return;
+    fiber.spinning = true;
     BlockUntil([&fiber] {
       return fiber.watched->versions.size() > fiber.watched_versions;
     });
+    fiber.spinning = false;
   }
 
   void BlockUntil(const std::function<bool()>& ready) {
@@ -118,7 +121,9 @@ class Scheduler {
     const std::function<bool()>* ready = nullptr;
     // Nothing contested has happened since others last had a chance to run.
     bool just_offered = true;
-    bool spun = false;
+    bool spinning = false;
+    const WeakMemory::Location* spun_on = nullptr;
+    // What it last loaded, and how many versions that had by its knowledge.
     const WeakMemory::Location* watched = nullptr;
     std::size_t watched_versions = 0;
   };
@@ -153,6 +158,11 @@ class Scheduler {
       if (fiber.ready == nullptr || (*fiber.ready)()) candidates[count++] = i;
     }
     if (count > 0) return candidates[Choose(count, can_go_on)];
+    // A thread may spin on a word that no longer matters, and must look again.
+    for (std::size_t i = 1; i <= threads_.size(); ++i) {
+      const std::size_t next = (current_ + i) % threads_.size();
+      if (fibers_[next].spinning) return next;
+    }
     if (unfinished) schedule_.Abort("deadlock");
     return kNobody;
   }

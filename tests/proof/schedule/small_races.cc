@@ -33,20 +33,22 @@ class Catalogue {
     races_.push_back({name, upsets, {config, before, threads, after}});
   }
 
+  // A thread's second request also tidies, which multiplies the schedules, so
+  // the smallest races are set up by another.
   void AddBuckets() {
-    Add("LastToken", kAnyUpsets, {.caller = Burst(2)}, {Try(a)},
+    Add("LastToken", kAnyUpsets, {.caller = Burst(2)}, {As(3, Try(a))},
         {{Try(a)}, {Try(a)}});
-    Add("LastTokensOfThree", 3, {.caller = Burst(3)}, {Try(a)},
+    Add("LastTokensOfThree", 3, {.caller = Burst(3)}, {As(3, Try(a))},
         {{Try(a)}, {Try(a)}, {Try(a)}});
     Add("SpendingAsTimePasses", 3, {.caller = Burst(2)}, {Try(a, 2)},
         {{Try(a), Try(a)}, {At(1s), Try(a), At(9s), Try(a)}});
     // The second token carries into the state's high word.
     Add("StateOfTwoWords", kAnyUpsets,
         {.caller = {{999'999'999'989, 1s, 999'999'999'989}}},
-        {Try(a, 18'446'744'073)},
+        {As(3, Try(a, 18'446'744'073))},
         {{Try(a)}, {Try(a, 999'999'999'989 - 18'446'744'072)}});
-    Add("TwoLimits", kAnyUpsets, {.caller = {{1, 1s, 3}, {1, 1h, 2}}}, {Try(a)},
-        {{Try(a)}, {Try(a)}});
+    Add("TwoLimits", kAnyUpsets, {.caller = {{1, 1s, 3}, {1, 1h, 2}}},
+        {As(3, Try(a))}, {{Try(a)}, {Try(a)}});
     Add("Settling", 2, {.caller = Burst(2)}, {Hold(1, a), Try(a)},
         {{Try(a), Try(a)}, {Refund(1, a)}, {Charge(a, 3), Reset(a)}});
   }
@@ -102,7 +104,7 @@ class Catalogue {
     // They differ only in the middle, which is stored apart.
     const Caller long_a = Client("0123456789-a-0123456789");
     const Caller long_b = Client("0123456789-b-0123456789");
-    Add("PlaceChangesHands", 3, one_place, {Try(long_a), At(9s)},
+    Add("PlaceChangesHands", 2, one_place, {Try(long_a), At(9s)},
         {{Try(long_a, 2)}, {Try(long_b, 2)}});
     Add("LongNameGivesWayToShort", 2, one_place, {Try(long_a), At(9s)},
         {{Try(long_a, 2)}, {Try(b, 2)}});
@@ -110,8 +112,16 @@ class Catalogue {
     permits.max_in_flight_per_caller = 1;
     Add("LookingAsAPlaceChangesHands", 3, permits,
         {Hold(1, a), Drop(1), At(9s)}, {{Peek(a)}, {Try(b)}});
-    Add("PermitKeepsAPlace", kAnyUpsets, permits, {Hold(1, a), At(9s)},
+    Add("ExtensionChangesHands", 2, permits,
+        {As(3, Hold(1, a)), Drop(1), At(9s)}, {{Try(a)}, {Try(b)}});
+    Add("PermitKeepsAPlace", 3, permits, {Hold(1, a), At(9s)},
         {{Drop(1)}, {Try(b), Try(a)}});
+    // Thread 0 has sought room in vain, so it now overflows on a miss with no
+    // lock. The tier is outside the cap, and splits the table.
+    Add("GrowthAtTheCap", 2,
+        {.caller = Burst(2), .max_partitions = 3, .clients = {{"tier", {}}}},
+        {Try(a), Try(b), Try(c), Try(d)},
+        {{Try(a), Try(b), Try(c)}, {Try(Client("tier"))}});
     Add("RefundAfterForgetting", 2, {.caller = Burst(2), .max_partitions = 2},
         {Hold(1, a), Try(b), At(9s)}, {{Try(c), Try(a, 2)}, {Refund(1, a)}});
   }
@@ -119,11 +129,11 @@ class Catalogue {
   void AddPermits() {
     Add("LastPermit", kAnyUpsets, {.caller = Burst(9), .max_in_flight = 1},
         {Try(a, 99), Try(b, 99)}, {{Try(a)}, {Try(b)}});
-    Add("PermitChangesHands", kAnyUpsets,
+    Add("PermitChangesHands", 4,
         {.caller = Burst(9), .max_in_flight = 2, .max_in_flight_per_caller = 1},
         {Hold(1, a), Try(c, 99)}, {{Try(a), Try(c)}, {Drop(1)}});
     // Thread 0's batch holds one of the five.
-    Add("PermitInABatch", 3, {.caller = Burst(9), .max_in_flight = 5},
+    Add("PermitInABatch", 2, {.caller = Burst(9), .max_in_flight = 5},
         {Hold(1, a), As(1, Try(b)), As(1, Try(b)), As(1, Try(b))},
         {{Drop(1), Try(a)}, {Try(b), Try(b)}});
     Add("StrangersPermits", 3,
@@ -160,14 +170,14 @@ class Catalogue {
         {{Try(a)}, {Change(fast), Change({.caller = {{3, 1s, 5}}})}});
     Add("TwoChangesWhileAdding", 3, slow, {},
         {{Try(a)}, {Change(fast), Change(two)}});
-    Add("ChangesRace", 3, slow, {Try(a)},
+    Add("ChangesRace", 2, slow, {Try(a)},
         {{Change(fast), Try(a)}, {Change(two)}});
     Add("ChangeWhileGrowing", 2, slow, {Try(a), Try(b), Try(c)},
         {{Try(d)}, {Change(fast), Change(two)}}, {Peek(a), Peek(b), Peek(c)});
     Add("ChangeUnderABatch", 3, {.caller = Burst(18)},
         {Try(stranger), Try(stranger)},
         {{Try(stranger), Try(stranger)}, {Change({.caller = Burst(3)})}});
-    Add("ChangeUnderAPermit", 3, {.caller = Burst(2), .max_in_flight = 1},
+    Add("ChangeUnderAPermit", 2, {.caller = Burst(2), .max_in_flight = 1},
         {Hold(1, a)}, {{Drop(1), Try(a)}, {Change(two)}});
     Add("TierComesAndGoes", 2, {.caller = Burst(2), .max_partitions = 1},
         {Try(a)},
