@@ -7,6 +7,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <tuple>
 #include <vector>
 
 namespace ration::bench {
@@ -21,7 +22,10 @@ class Report final : public benchmark::BenchmarkReporter {
     std::string unit;
     std::string limiter;
 
-    friend auto operator<=>(const Figure&, const Figure&) = default;
+    bool operator<(const Figure& other) const {
+      return std::tie(work, threads, unit, limiter) <
+             std::tie(other.work, other.threads, other.unit, other.limiter);
+    }
   };
 
   bool ReportContext(const Context& context) override;

@@ -33,6 +33,7 @@ check_sample() {
 }
 
 for page in *.md docs/*.md; do
+  folder=$(dirname "$page")
   number=0 fenced=false previous=''
   while IFS= read -r line; do
     number=$((number + 1))
@@ -47,7 +48,7 @@ for page in *.md docs/*.md; do
       rest=$line
       while [[ $rest =~ \]\(([^\)#:]+)[\)#](.*) ]]; do
         rest=${BASH_REMATCH[2]}
-        [[ -e $(dirname "$page")/${BASH_REMATCH[1]} ]] || fault "no file ${BASH_REMATCH[1]}"
+        [[ -e $folder/${BASH_REMATCH[1]} ]] || fault "no file ${BASH_REMATCH[1]}"
       done
     fi
     previous=$line
