@@ -16,8 +16,8 @@
 #include <thread>
 
 #include "grpc/echo_service.h"
+#include "support/fixture.h"
 #include "support/slow_store.h"
-#include "support/test_limiter.h"
 
 namespace ration::test {
 namespace {
@@ -96,7 +96,7 @@ enum class Api { kSync, kCallback };
 class Grpc : public ::testing::TestWithParam<Api> {
  protected:
   void Start(bool retry = false) {
-    guard_.emplace(example::MakeGuard(test_->limiter, test_->api(), keys_));
+    guard_.emplace(example::MakeGuard(*test_->limiter, test_->api, keys_));
     if (GetParam() == Api::kSync) {
       service_ = std::make_unique<example::SyncEcho>(*guard_);
     } else {
@@ -106,7 +106,7 @@ class Grpc : public ::testing::TestWithParam<Api> {
   }
 
   example::Keys keys_ = example::Keys::Parse("alice a\nbob b").value();
-  std::optional<TestLimiter> test_;
+  std::optional<Fixture> test_;
   std::optional<GrpcGuard> guard_;
   std::unique_ptr<grpc::Service> service_;
   std::optional<Loopback> client_;
@@ -126,14 +126,14 @@ TEST_P(Grpc, RefusesAUnaryCallWithJitteredPushback) {
   EXPECT_LE(*pushbacks.rbegin(), 11'000);
   EXPECT_GT(pushbacks.size(), 1u);
   // With no retry policy, each call was tried once.
-  EXPECT_EQ(test_->of(PartitionKind::kClient).refused(), 20u);
+  EXPECT_EQ(test_->Statistics().of(PartitionKind::kClient).refused(), 20u);
   EXPECT_EQ(client_->Say("b").text, "bob: hi");
 }
 
 TEST_P(Grpc, RefusesAStreamBeforeItsFirstMessage) {
   test_.emplace(PerHour(1));
   Start();
-  ASSERT_TRUE(test_->Take("alice").admitted());
+  ASSERT_TRUE(test_->Try("alice").admitted());
   Call call("a");
   const auto stream = client_->Chat(call);
   EXPECT_FALSE(Echoes(*stream));
@@ -146,7 +146,7 @@ TEST_P(Grpc, ABadCredentialIsChargedAsAnonymous) {
   Start();
   EXPECT_EQ(client_->Say("guess").code, StatusCode::UNAUTHENTICATED);
   EXPECT_EQ(client_->Say("another").code, StatusCode::RESOURCE_EXHAUSTED);
-  EXPECT_EQ(test_->statistics().identities, 0u);
+  EXPECT_EQ(test_->Statistics().identities, 0u);
 }
 
 TEST_P(Grpc, AClientWithARetryPolicyObeysThePushback) {
@@ -158,11 +158,11 @@ TEST_P(Grpc, AClientWithARetryPolicyObeysThePushback) {
   const auto start = std::chrono::steady_clock::now();
   EXPECT_EQ(client_->Say("a").code, StatusCode::RESOURCE_EXHAUSTED);
   EXPECT_GE(std::chrono::steady_clock::now() - start, 290ms);
-  EXPECT_EQ(test_->of(PartitionKind::kClient).refused(), 3u);
+  EXPECT_EQ(test_->Statistics().of(PartitionKind::kClient).refused(), 3u);
 }
 
 TEST_P(Grpc, ARetryOnTheRealClockPasses) {
-  test_.emplace(Config{{{"api", {.caller = {{1, 200ms}}}}}}, LimiterOptions{});
+  test_.emplace(Limiter::Create({{{"api", {.caller = {{1, 200ms}}}}}}).value());
   Start(/*retry=*/true);
   for (int i = 0; i < 2; ++i) EXPECT_EQ(client_->Say("a").code, StatusCode::OK);
 }
@@ -172,7 +172,7 @@ TEST_P(Grpc, AStreamHoldsItsPermitUntilItEndsOrIsCancelled) {
   config.max_in_flight = 1;
   test_.emplace(config);
   Start();
-  const auto idle = [this] { return test_->statistics().in_flight == 0; };
+  const auto idle = [this] { return test_->Statistics().in_flight == 0; };
   for (const bool cancel : {false, true}) {
     Call call("a");
     const auto stream = client_->Chat(call);
@@ -212,8 +212,8 @@ class Patient final : public GuardedReactor<grpc::ServerUnaryReactor> {
 
 // Everyone is alice, pushback has no jitter, and Say costs `cost`.
 struct Custom final : example::Echo::CallbackService {
-  explicit Custom(const TestLimiter& test)
-      : guard(test.limiter, test.api(),
+  explicit Custom(const Fixture& test)
+      : guard(*test.limiter, test.api,
               [](const auto&) { return Identity{.client = "alice"}; },
               {.jitter_percent = 0}) {}
 
@@ -231,9 +231,9 @@ TEST(GrpcPushback, IsRoundedUpAndFitsInThirtyTwoBits) {
   const std::pair<Limit, std::int64_t> cases[] = {
       {{3, 10s}, 3334}, {{1, 1us}, 1}, {{1, kMaxPer}, 2'147'483'647}};
   for (const auto& [limit, pushback] : cases) {
-    const TestLimiter test({.caller = {limit}});
-    ASSERT_TRUE(test.Take("alice", static_cast<std::uint64_t>(limit.tokens))
-                    .admitted());
+    const Fixture test({.caller = {limit}});
+    ASSERT_TRUE(
+        test.Try("alice", static_cast<std::uint64_t>(limit.tokens)).admitted());
     Custom service(test);
     EXPECT_EQ(Loopback(service, /*retry=*/false).Say("").pushback, pushback);
     EXPECT_EQ(service.started, 0);
@@ -241,17 +241,17 @@ TEST(GrpcPushback, IsRoundedUpAndFitsInThirtyTwoBits) {
 }
 
 TEST(GrpcPushback, StopsRetriesOfACostThatCanNeverPass) {
-  const TestLimiter test(PerHour(3));
+  const Fixture test(PerHour(3));
   Custom service(test);
   service.cost = 4;
   EXPECT_EQ(Loopback(service, /*retry=*/true).Say("").pushback, -1);
-  EXPECT_EQ(test.of(PartitionKind::kClient).refused(), 1u);
+  EXPECT_EQ(test.Statistics().of(PartitionKind::kClient).refused(), 1u);
 }
 
 TEST(GuardedReactor, HoldsThePermitAfterTheMethodReturns) {
   SurfaceConfig config = PerHour(3);
   config.max_in_flight = 1;
-  const TestLimiter test(config);
+  const Fixture test(config);
   Custom service(test);
   const Loopback client(service, /*retry=*/false);
   Call call("");
@@ -259,12 +259,12 @@ TEST(GuardedReactor, HoldsThePermitAfterTheMethodReturns) {
   EXPECT_TRUE(Eventually([&] { return service.started == 1; }));
   EXPECT_EQ(client.Say("").code, StatusCode::RESOURCE_EXHAUSTED);
   call.context.TryCancel();
-  EXPECT_TRUE(Eventually([&] { return test.statistics().in_flight == 0; }));
+  EXPECT_TRUE(Eventually([&] { return test.Statistics().in_flight == 0; }));
 }
 
 TEST(GuardedReactor, NeverBlocksOnASharedStore) {
   const auto store = std::make_shared<SlowStore>();
-  const TestLimiter test(SharedApi(), {.shared_store = store});
+  const Fixture test(SharedOn(store));
   Custom service(test);
   const Loopback client(service, /*retry=*/false);
   std::jthread caller([&] {
@@ -278,7 +278,7 @@ TEST(GuardedReactor, NeverBlocksOnASharedStore) {
 
 TEST(GuardedReactor, OutlivesACallCancelledBeforeItsDecision) {
   const auto store = std::make_shared<SlowStore>();
-  const TestLimiter test(SharedApi(), {.shared_store = store});
+  const Fixture test(SharedOn(store));
   Custom service(test);
   const Loopback client(service, /*retry=*/false);
   Call call("");
@@ -289,8 +289,8 @@ TEST(GuardedReactor, OutlivesACallCancelledBeforeItsDecision) {
   // Lets the cancellation reach the server first; either order must work.
   std::this_thread::sleep_for(20ms);
   answer({});
-  EXPECT_EQ(test.of(PartitionKind::kClient).admitted, 1u);
-  EXPECT_TRUE(Eventually([&] { return test.statistics().in_flight == 0; }));
+  EXPECT_EQ(test.Statistics().of(PartitionKind::kClient).admitted, 1u);
+  EXPECT_TRUE(Eventually([&] { return test.Statistics().in_flight == 0; }));
 }
 
 }  // namespace

@@ -9,8 +9,8 @@
 #include <thread>
 
 #include "ration/grpc.h"
+#include "support/fixture.h"
 #include "support/slow_store.h"
-#include "support/test_limiter.h"
 
 namespace ration::test {
 namespace {
@@ -43,8 +43,8 @@ class Recorder final : public GuardedReactor<BareReactor> {
 
 TEST(GuardedReactor, FinishesOnceHoweverADecisionAndACancellationRace) {
   const auto store = std::make_shared<SlowStore>();
-  const TestLimiter test(SharedApi(), {.shared_store = store});
-  const GrpcGuard guard(test.limiter, test.api(),
+  const Fixture test(SharedOn(store));
+  const GrpcGuard guard(*test.limiter, test.api,
                         [](const auto&) { return Identity{.client = "a"}; });
   enum { kCancelFirst, kDecideFirst, kRace, kOrders };
   for (int i = 0; i < 300; ++i) {
@@ -66,7 +66,7 @@ TEST(GuardedReactor, FinishesOnceHoweverADecisionAndACancellationRace) {
     if (order != kRace || !events.empty()) {
       EXPECT_EQ(events, order == kCancelFirst ? "" : "admitted cancelled");
     }
-    EXPECT_EQ(test.statistics().in_flight, 0u);
+    EXPECT_EQ(test.Statistics().in_flight, 0u);
   }
 }
 

@@ -6,9 +6,9 @@
 #include <string>
 
 #include "http/beast_server.h"
+#include "support/fixture.h"
 #include "support/raw_client.h"
 #include "support/slow_store.h"
-#include "support/test_limiter.h"
 
 namespace ration::test {
 namespace {
@@ -16,21 +16,21 @@ namespace {
 using namespace std::chrono_literals;
 
 // With one I/O thread, so that a request that blocked it would stop the others.
-struct Beast : TestLimiter {
-  using TestLimiter::TestLimiter;
+struct Beast : Fixture {
+  using Fixture::Fixture;
 
   int port() const { return server->port(); }
   int Get(const std::string& secret) const {
     return StatusOf(RawClient(port()).Ask(Head("GET /", secret)));
   }
   bool AwaitWaiting(std::uint64_t count) const {
-    return Eventually([&] { return statistics().waiting == count; });
+    return Eventually([&] { return Statistics().waiting == count; });
   }
 
   example::Keys keys = example::Keys::Parse("alice a\nbob b").value();
   std::unique_ptr<example::BeastServer> server =
-      example::BeastServer::Start({.limiter = limiter,
-                                   .surface = api(),
+      example::BeastServer::Start({.limiter = *limiter,
+                                   .surface = api,
                                    .keys = keys,
                                    .threads = 1,
                                    .max_wait = 1000s})
@@ -53,7 +53,7 @@ TEST(Beast, BadCredentialsAreAnonymousAndNeverWait) {
   const Beast test({.caller = {{1, 10s}}});
   EXPECT_EQ(test.Get("guess"), 401);
   EXPECT_EQ(test.Get(""), 429);
-  EXPECT_EQ(test.statistics().identities, 0u);
+  EXPECT_EQ(test.Statistics().identities, 0u);
 }
 
 TEST(Beast, ARefusedBodyIsNeverParsed) {
@@ -67,7 +67,7 @@ TEST(Beast, ARefusedBodyIsNeverParsed) {
     EXPECT_EQ(StatusOf(answer), status);
     EXPECT_EQ(CountResponses(answer), 1);
   }
-  EXPECT_EQ(test.of(PartitionKind::kClient).admitted, 1u);
+  EXPECT_EQ(test.Statistics().of(PartitionKind::kClient).admitted, 1u);
 }
 
 TEST(Beast, ALargeUploadStillGetsItsRefusal) {
@@ -106,7 +106,7 @@ TEST(Beast, WaitsWithoutBlockingItsThread) {
   waiter.Send(Head("GET /", "a"));
   ASSERT_TRUE(test.AwaitWaiting(1));
   EXPECT_EQ(test.Get("b"), 200);
-  EXPECT_EQ(test.statistics().waiting, 1u);
+  EXPECT_EQ(test.Statistics().waiting, 1u);
   test.clock->Advance(20ms);
   EXPECT_EQ(StatusOf(waiter.ReadHead()), 200);
 }
@@ -136,7 +136,7 @@ TEST(Beast, StopsWhileARequestWaits) {
   waiter.Send(Head("GET /", "a"));
   ASSERT_TRUE(test.AwaitWaiting(1));
   test.server.reset();
-  EXPECT_EQ(test.statistics().waiting, 0u);
+  EXPECT_EQ(test.Statistics().waiting, 0u);
 }
 
 TEST(Beast, HoldsThePermitUntilTheWriteEndsOrFails) {
@@ -158,13 +158,13 @@ TEST(Beast, HoldsThePermitUntilTheWriteEndsOrFails) {
     } else {
       EXPECT_EQ(slow->ReadUntilClosed().size(), body.size());
     }
-    EXPECT_TRUE(Eventually([&] { return test.statistics().in_flight == 0; }));
+    EXPECT_TRUE(Eventually([&] { return test.Statistics().in_flight == 0; }));
   }
 }
 
 TEST(Beast, NeverBlocksOnASharedStore) {
   const auto store = std::make_shared<SlowStore>();
-  const Beast test(SharedApi(), {.shared_store = store});
+  const Beast test(SharedOn(store));
   RawClient first(test.port());
   first.Send(Head("GET /", "a"));
   auto answer_first = store->AwaitRequest();
@@ -175,7 +175,7 @@ TEST(Beast, NeverBlocksOnASharedStore) {
   EXPECT_EQ(StatusOf(second.ReadHead()), 503);
   answer_first({});
   EXPECT_EQ(StatusOf(first.ReadHead()), 200);
-  EXPECT_EQ(test.of(PartitionKind::kClient).refused(), 1u);
+  EXPECT_EQ(test.Statistics().of(PartitionKind::kClient).refused(), 1u);
 }
 
 }  // namespace

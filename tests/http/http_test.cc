@@ -7,8 +7,8 @@
 #include <string>
 
 #include "ration/identity.h"
+#include "support/fixture.h"
 #include "support/slow_store.h"
-#include "support/test_limiter.h"
 
 namespace ration::test {
 namespace {
@@ -26,10 +26,10 @@ std::string Text(const HttpAnswer& answer) {
   return text;
 }
 
-std::string Ask(const TestLimiter& test, std::string_view client,
+std::string Ask(const Fixture& test, std::string_view client,
                 QuotaHeaders dialect = QuotaHeaders::kNone,
                 std::uint64_t cost = 1) {
-  return Text(ToHttp(test.Take(client, cost), test.api(), dialect));
+  return Text(ToHttp(test.Try(client, cost), test.api, dialect));
 }
 
 std::string Refusal(const std::string& retry_after) {
@@ -37,30 +37,30 @@ std::string Refusal(const std::string& retry_after) {
 }
 
 TEST(Http, RetryAfterIsRoundedUp) {
-  TestLimiter test({.caller = {{1, 2s}}});
-  EXPECT_EQ(Text(ToHttp(test.Take("a"))), "200");
-  EXPECT_EQ(Text(ToHttp(test.Take("a"))), Refusal("2"));
+  Fixture test({.caller = {{1, 2s}}});
+  EXPECT_EQ(Text(ToHttp(test.Try("a"))), "200");
+  EXPECT_EQ(Text(ToHttp(test.Try("a"))), Refusal("2"));
   test.clock->Set(500ms);
-  EXPECT_EQ(Text(ToHttp(test.Take("a"))), Refusal("2"));
+  EXPECT_EQ(Text(ToHttp(test.Try("a"))), Refusal("2"));
   test.clock->Set(1600ms);
-  EXPECT_EQ(Text(ToHttp(test.Take("a"))), Refusal("1"));
+  EXPECT_EQ(Text(ToHttp(test.Try("a"))), Refusal("1"));
   test.clock->Set(2s - 1ns);
-  EXPECT_EQ(Text(ToHttp(test.Take("a"))), Refusal("1"));
+  EXPECT_EQ(Text(ToHttp(test.Try("a"))), Refusal("1"));
 }
 
 TEST(Http, GivesNoRetryTimeWhereThereIsNone) {
   SurfaceConfig config = PerHour(3);
   config.max_in_flight = 1;
-  const TestLimiter test(config);
+  const Fixture test(config);
   const std::string bare = "429 | Cache-Control: no-store";
   EXPECT_EQ(Ask(test, "a", QuotaHeaders::kNone, 4), bare);
   EXPECT_EQ(Ask(test, std::string(kMaxNameBytes + 1, 'a')), bare);
-  const Decision held = test.Take("a");
+  const Decision held = test.Try("a");
   EXPECT_EQ(Ask(test, "b"), bare);
 }
 
 TEST(Http, XRateLimitGivesTheBurstAndTheTimeUntilFull) {
-  const TestLimiter test({.caller = {{.tokens = 1, .per = 10s, .burst = 2}}});
+  const Fixture test({.caller = {{.tokens = 1, .per = 10s, .burst = 2}}});
   EXPECT_EQ(Ask(test, "a", QuotaHeaders::kXRateLimit),
             "200 | X-RateLimit-Limit: 2 | X-RateLimit-Remaining: 1"
             " | X-RateLimit-Reset: 10");
@@ -72,7 +72,7 @@ TEST(Http, XRateLimitGivesTheBurstAndTheTimeUntilFull) {
 }
 
 TEST(Http, IetfGivesTheTimeUntilMoreQuotaAndNotUntilFull) {
-  const TestLimiter test({.caller = {{2, 60s}}});
+  const Fixture test({.caller = {{2, 60s}}});
   const std::string policy = R"( | RateLimit-Policy: "api";q=2;w=60)";
   EXPECT_EQ(Ask(test, "a", QuotaHeaders::kIetfDraft10),
             "200" + policy + R"( | RateLimit: "api";r=1;t=30)");
@@ -82,7 +82,7 @@ TEST(Http, IetfGivesTheTimeUntilMoreQuotaAndNotUntilFull) {
 }
 
 TEST(Http, RetryAfterIsNeverEarlierThanTheIetfTime) {
-  const TestLimiter test({.caller = {{2, 1h}}, .total = {{1, 1s}}});
+  const Fixture test({.caller = {{2, 1h}}, .total = {{1, 1s}}});
   EXPECT_EQ(Ask(test, "a"), "200");
   EXPECT_EQ(Ask(test, "a", QuotaHeaders::kIetfDraft10),
             Refusal("1") + R"( | RateLimit-Policy: "api";q=2;w=3600)"
@@ -97,8 +97,8 @@ TEST(Http, IetfWindowsAreWholeSecondsAndNeverOverstate) {
       {{kMaxTokens, kMinPer}, R"("api";q=999999999999999;w=1)"},
       {{kMaxTokens, kMaxPer}, R"("api";q=1000000000000;w=31622400)"}};
   for (const auto& [limit, policy] : cases) {
-    const TestLimiter test({.caller = {limit}});
-    EXPECT_EQ(ToHttp(test.Take("a"), test.api(), QuotaHeaders::kIetfDraft10)
+    const Fixture test({.caller = {limit}});
+    EXPECT_EQ(ToHttp(test.Try("a"), test.api, QuotaHeaders::kIetfDraft10)
                   .headers.at(0)
                   .value,
               policy);
@@ -107,9 +107,9 @@ TEST(Http, IetfWindowsAreWholeSecondsAndNeverOverstate) {
 
 TEST(Http, ASurfaceNameStaysText) {
   const std::string name = "a\"\\\r\n, \xC3\xA9";
-  const TestLimiter test({.surfaces = {{name, PerHour(1)}}}, {});
-  const Surface surface = test.limiter.surface(name).value();
-  const Decision decision = test.limiter.TryAcquire(KeyFor(surface, "a", ""));
+  const auto limiter = Limiter::Create({{{name, PerHour(1)}}}).value();
+  const Surface surface = limiter->surface(name).value();
+  const Decision decision = limiter->TryAcquire(KeyFor(surface, "a", ""));
   EXPECT_EQ(
       ToHttp(decision, surface, QuotaHeaders::kIetfDraft10).headers.at(0).value,
       R"("a%22%5C%0D%0A%2C%20%C3%A9";q=1;w=3600)");
@@ -120,7 +120,7 @@ TEST(Http, OnlyACallerWithItsOwnBucketLearnsItsQuota) {
     SurfaceConfig config = PerHour(1);
     config.max_partitions = 1;
     config.clients["monitoring"].exempt = true;
-    const TestLimiter test(config);
+    const Fixture test(config);
     EXPECT_NE(Ask(test, "first", dialect), "200");
     EXPECT_EQ(Ask(test, "monitoring", dialect), "200");
     for (const char* sharer : {"", "overflows"}) {
@@ -133,7 +133,7 @@ TEST(Http, OnlyACallerWithItsOwnBucketLearnsItsQuota) {
 TEST(Http, AShadowedRequestSeesNoRefusal) {
   SurfaceConfig config = PerHour(1);
   config.shadow = true;
-  const TestLimiter test(config);
+  const Fixture test(config);
   EXPECT_EQ(Ask(test, "a"), "200");
   for (const QuotaHeaders dialect : kDialects) {
     EXPECT_EQ(Ask(test, "a", dialect), "200");
@@ -141,9 +141,9 @@ TEST(Http, AShadowedRequestSeesNoRefusal) {
 }
 
 TEST(Identity, ARefusedCredentialIsAnonymous) {
-  const TestLimiter test(PerHour(1));
+  const Fixture test(PerHour(1));
   const auto key = [&](const std::optional<Identity>& identity) {
-    return ToString(KeyFor(test.api(), identity));
+    return ToString(KeyFor(test.api, identity));
   };
   EXPECT_EQ(key(std::nullopt), "api|<anonymous>");
   EXPECT_EQ(key(Identity{}), "api|<anonymous>");
@@ -152,8 +152,7 @@ TEST(Identity, ARefusedCredentialIsAnonymous) {
 }
 
 TEST(Http, AStoreThatIsAwayIsTheServersFault) {
-  const TestLimiter test(SharedApi(),
-                         {.shared_store = std::make_shared<SlowStore>()});
+  const Fixture test(SharedOn(std::make_shared<SlowStore>()));
   EXPECT_EQ(Ask(test, "a"), "503 | Cache-Control: no-store");
 }
 

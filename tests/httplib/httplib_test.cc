@@ -15,9 +15,9 @@
 
 #include "http/keys.h"
 #include "httplib/certificates.h"
+#include "support/fixture.h"
 #include "support/raw_client.h"
 #include "support/temporary_folder.h"
-#include "support/test_limiter.h"
 
 // From docs/examples/httplib/minimal.cc.
 absl::Status SetUpServer(httplib::Server& server, ration::Limiter& limiter,
@@ -48,12 +48,12 @@ void Ok(const Request&, Response& response) {
   response.set_content("ok\n", "text/plain");
 }
 
-// Listens on a free port, on its own thread.
+// Listens on its own thread, on a free port unless the server is bound already.
 class Listener {
  public:
-  explicit Listener(httplib::Server& server)
+  explicit Listener(httplib::Server& server, int bound = 0)
       : server_(server),
-        port_(server.bind_to_any_port("127.0.0.1")),
+        port_(bound != 0 ? bound : server.bind_to_any_port("127.0.0.1")),
         thread_([&server] { server.listen_after_bind(); }) {
     EXPECT_TRUE(Eventually([&] { return server.is_running(); }));
   }
@@ -71,11 +71,11 @@ class Httplib : public ::testing::Test {
  protected:
   absl::Status Install(const SurfaceConfig& api) {
     if (!test_) test_.emplace(api);
-    return InstallLimiter(server_, test_->limiter, options_);
+    return InstallLimiter(server_, *test_->limiter, options_);
   }
 
   // Adds a handler for whatever the test's own do not match.
-  void Listen() {
+  void Listen(int bound = 0) {
     const auto count = [this](const Request& request, Response& response) {
       ++handled_;
       Ok(request, response);
@@ -83,7 +83,7 @@ class Httplib : public ::testing::Test {
     const char* const all = R"([\s\S]*)";
     server_.Get(all, count).Post(all, count).Put(all, count);
     server_.Patch(all, count).Delete(all, count).Options(all, count);
-    listener_.emplace(server_);
+    listener_.emplace(server_, bound);
   }
 
   void Start(const SurfaceConfig& api) {
@@ -94,7 +94,7 @@ class Httplib : public ::testing::Test {
   // With one token, which "spent" has used.
   void StartSpent() {
     Start(PerHour(1));
-    ASSERT_TRUE(test_->Take("spent").admitted());
+    ASSERT_TRUE(test_->Try("spent").admitted());
   }
 
   int port() const { return listener_->port(); }
@@ -132,7 +132,7 @@ class Httplib : public ::testing::Test {
   }
 
   bool AwaitInFlight(std::uint64_t count) const {
-    return Eventually([&] { return test_->statistics().in_flight == count; });
+    return Eventually([&] { return test_->Statistics().in_flight == count; });
   }
 
   static SurfaceConfig OneAtATime() {
@@ -141,7 +141,7 @@ class Httplib : public ::testing::Test {
     return config;
   }
 
-  std::optional<TestLimiter> test_;
+  std::optional<Fixture> test_;
   HttplibOptions options_{.authenticate = Authenticate,
                           .routes = {{"/api/", "api"}}};
   std::atomic<int> handled_ = 0;
@@ -172,10 +172,10 @@ TEST_F(Httplib, RefusesBeforeTheHandlerAndSaysNothingElse) {
 }
 
 TEST_F(Httplib, TheDocumentedSetUpWorks) {
-  test_.emplace(Config{{{"api", PerHour(1)}, {"admin", PerHour(1)}}},
-                LimiterOptions{});
+  test_.emplace(
+      Limiter::Create({{{"api", PerHour(1)}, {"admin", PerHour(1)}}}).value());
   const example::Keys keys = example::Keys::Parse("alice secret").value();
-  ASSERT_EQ(SetUpServer(server_, test_->limiter, keys), absl::OkStatus());
+  ASSERT_EQ(SetUpServer(server_, *test_->limiter, keys), absl::OkStatus());
   Listen();
   EXPECT_THAT(Ask("GET /api/me", "secret"), EndsWith("\r\n\r\nalice"));
   EXPECT_EQ(Status("GET /api/me", "secret"), 429);
@@ -190,7 +190,7 @@ TEST_F(Httplib, ABadCredentialIsChargedAsAnonymousBeforeIts401) {
   EXPECT_THAT(answer, HasSubstr("WWW-Authenticate: Bearer\r\n"));
   EXPECT_EQ(Status("GET /api/", "bad"), 429);
   EXPECT_EQ(handled_, 0);
-  EXPECT_EQ(test_->statistics().identities, 0u);
+  EXPECT_EQ(test_->Statistics().identities, 0u);
 }
 
 TEST_F(Httplib, ShadowModeStillAuthenticates) {
@@ -222,7 +222,7 @@ TEST_F(Httplib, NoHeaderOrAddressReachesAKey) {
   Start(PerHour(1));
   EXPECT_EQ(StatusOf(Ask("GET /api/", "", "REMOTE_ADDR: a\r\n")), 200);
   EXPECT_EQ(StatusOf(Ask("GET /api/", "", "REMOTE_ADDR: b\r\n")), 429);
-  EXPECT_EQ(test_->statistics().identities, 0u);
+  EXPECT_EQ(test_->Statistics().identities, 0u);
 }
 
 TEST_F(Httplib, QuotaHeadersGoToAuthenticatedCallersOnly) {
@@ -300,7 +300,7 @@ TEST_F(Httplib, TheMostSpecificRouteSetsTheCost) {
   for (const auto& [target, cost] : costs) {
     EXPECT_EQ(Status(target, "alice"), 200);
     left -= cost;
-    EXPECT_EQ(test_->Take("alice", 0).remaining(), left) << target;
+    EXPECT_EQ(test_->Try("alice", 0).remaining(), left) << target;
   }
 }
 
@@ -310,9 +310,9 @@ TEST_F(Httplib, AnOptionalSurfaceIsLimitedOnceItIsConfigured) {
   EXPECT_EQ(Status("GET /", "alice"), 200);
   EXPECT_EQ(Status("GET /", "alice"), 200);
   EXPECT_EQ(Status("GET /", "bad"), 401);
-  ASSERT_EQ(
-      test_->limiter.Reconfigure({{{"api", PerHour(1)}, {"late", PerHour(1)}}}),
-      absl::OkStatus());
+  ASSERT_EQ(test_->limiter->Reconfigure(
+                {{{"api", PerHour(1)}, {"late", PerHour(1)}}}),
+            absl::OkStatus());
   EXPECT_EQ(Status("GET /", "alice"), 200);
   EXPECT_EQ(Status("GET /", "alice"), 429);
 }
@@ -351,7 +351,7 @@ TEST_F(Httplib, ARefusedBodyIsNeverParsed) {
   SurfaceConfig config = PerHour(1);
   config.anonymous = PerHour(100).caller;
   Start(config);
-  ASSERT_TRUE(test_->Take("spent").admitted());
+  ASSERT_TRUE(test_->Try("spent").admitted());
   for (const char* target :
        {"POST /api/", "GET /api/", "HEAD /api/", "DELETE /api/"}) {
     for (const bool chunked : {false, true}) {
@@ -472,37 +472,50 @@ TEST_F(Httplib, DecidesOnceAndBeforeSayingContinue) {
   EXPECT_EQ(StatusOf(client.Ask(head)), 100);
   EXPECT_EQ(StatusOf(client.Ask("hi")), 200);
   EXPECT_EQ(StatusOf(RawClient(port()).Ask(head)), 429);
-  EXPECT_EQ(test_->of(PartitionKind::kClient).refused(), 1u);
+  EXPECT_EQ(test_->Statistics().of(PartitionKind::kClient).refused(), 1u);
   EXPECT_EQ(calls_, 1);
 }
 
-enum class Order { kBefore, kAfter, kAfterWithQueue, kAfterWithSocketOptions };
-
+// The order in which to install the limiter (I), set the request hooks (H), the
+// task queue (Q) or the socket options (S), and bind (B).
 class HttplibHooks : public Httplib,
-                     public ::testing::WithParamInterface<Order> {};
+                     public ::testing::WithParamInterface<const char*> {
+ protected:
+  void SetHooks() {
+    server_.set_pre_routing_handler([](const Request& request, Response& out) {
+      out.set_header("Pre", IdentityOf(request).value().client);
+      return Result::Unhandled;
+    });
+    server_.set_post_routing_handler([](const Request& request, Response& out) {
+      const Decision* decision = DecisionOf(request);
+      ASSERT_NE(decision, nullptr);
+      out.set_header("Post", std::string(ToString(decision->reason())));
+    });
+    server_.set_logger([this](const Request&, const Response&) { ++calls_; });
+  }
+
+  void SetQueue() {
+    server_.new_task_queue = [this] {
+      flag_ = true;
+      return new httplib::ThreadPool(2);
+    };
+  }
+};
 
 TEST_P(HttplibHooks, KeepWorkingWheneverTheyAreSet) {
-  if (GetParam() != Order::kBefore) {
-    ASSERT_EQ(Install(PerHour(1)), absl::OkStatus());
+  const std::string_view order = GetParam();
+  int bound = 0;
+  for (const char step : order) {
+    if (step == 'I') {
+      ASSERT_EQ(Install(PerHour(1)), absl::OkStatus());
+    }
+    if (step == 'H') SetHooks();
+    if (step == 'Q') SetQueue();
+    if (step == 'S') server_.set_socket_options([](int) {});
+    if (step == 'B') bound = server_.bind_to_any_port("127.0.0.1");
   }
-  server_.set_pre_routing_handler([](const Request& request, Response& out) {
-    out.set_header("Pre", IdentityOf(request)->client);
-    return Result::Unhandled;
-  });
-  server_.set_post_routing_handler([](const Request& request, Response& out) {
-    out.set_header("Post",
-                   std::string(ToString(DecisionOf(request)->reason())));
-  });
-  server_.set_logger([this](const Request&, const Response&) { ++calls_; });
-  if (GetParam() == Order::kAfterWithQueue) {
-    server_.new_task_queue = [] { return new httplib::ThreadPool(2); };
-  } else if (GetParam() == Order::kAfterWithSocketOptions) {
-    server_.set_socket_options([](int) {});
-  } else if (GetParam() == Order::kBefore) {
-    server_.set_socket_options([this](int) { flag_ = true; });
-    ASSERT_EQ(Install(PerHour(1)), absl::OkStatus());
-  }
-  Listen();
+  EXPECT_TRUE(absl::IsFailedPrecondition(Install(PerHour(1))));
+  Listen(bound);
 
   const std::string admitted = Ask("GET /api/", "alice");
   EXPECT_THAT(admitted, HasSubstr("Pre: alice\r\n"));
@@ -512,13 +525,13 @@ TEST_P(HttplibHooks, KeepWorkingWheneverTheyAreSet) {
   EXPECT_THAT(refused, Not(HasSubstr("Pre:")));
   EXPECT_THAT(refused, HasSubstr("Post: caller_rate\r\n"));
   EXPECT_EQ(calls_, 2);
-  EXPECT_EQ(flag_, GetParam() == Order::kBefore);
+  EXPECT_EQ(flag_, order.find('Q') != std::string_view::npos);
 }
 
 INSTANTIATE_TEST_SUITE_P(, HttplibHooks,
-                         ::testing::Values(Order::kBefore, Order::kAfter,
-                                           Order::kAfterWithQueue,
-                                           Order::kAfterWithSocketOptions));
+                         ::testing::Values("HQSI", "IH", "IHQS", "ISQH", "IQBH",
+                                           "IBHQ", "IQQHHQQH"),
+                         [](const auto& order) { return order.param; });
 
 TEST_F(Httplib, ThePermitLastsUntilAStreamEnds) {
   server_.Get("/api/stream", [this](const Request&, Response& response) {
@@ -584,8 +597,8 @@ TEST_F(Httplib, ThePermitComesBackHoweverARequestEnds) {
 TEST_F(Httplib, AHandlerCanRefund) {
   server_.Get("/api/cached", [this](const Request& request, Response&) {
     EXPECT_EQ(test_->limiter
-                  .Refund(KeyFor(test_->api(), IdentityOf(request)),
-                          *DecisionOf(request), 1)
+                  ->Refund(KeyFor(test_->api, IdentityOf(request)),
+                           *DecisionOf(request), 1)
                   .value(),
               1u);
   });

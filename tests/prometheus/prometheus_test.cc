@@ -9,9 +9,9 @@
 #include <memory>
 #include <string>
 
+#include "support/fixture.h"
 #include "support/raw_client.h"
 #include "support/temporary_folder.h"
-#include "support/test_limiter.h"
 
 // From docs/examples/prometheus/exposer.cc.
 std::shared_ptr<ration::PrometheusCollector> Expose(
@@ -47,14 +47,14 @@ TEST(Prometheus, ReportsEveryStatisticAndNoIdentity) {
   SurfaceConfig config = PerHour(1);
   config.max_in_flight = 10;
   config.max_partitions = 2;
-  const TestLimiter test(config);
-  const Decision held[] = {test.Take("alice"), test.Take("alice"),
-                           test.Take("bob"),   test.Take("overflows"),
-                           test.Take(""),      test.Take("", 2)};
-  const Reservation waiting = test.limiter.Reserve(
-      KeyFor(test.api(), "bob", ""), std::chrono::hours(2));
+  const Fixture test(config);
+  const Decision held[] = {test.Try("alice"), test.Try("alice"),
+                           test.Try("bob"),   test.Try("overflows"),
+                           test.Try(""),      test.Try("", 2)};
+  const Reservation waiting =
+      test.limiter->Reserve(KeyFor(test.api, "bob", ""), std::chrono::hours(2));
 
-  const std::string text = PrometheusText(test.limiter);
+  const std::string text = PrometheusText(*test.limiter);
   EXPECT_EQ(Value(text, Requests("client", "admitted", "none")), 3);
   EXPECT_EQ(Value(text, Requests("client", "refused", "caller_rate")), 1);
   EXPECT_EQ(Value(text, Requests("anonymous", "admitted", "none")), 1);
@@ -64,7 +64,7 @@ TEST(Prometheus, ReportsEveryStatisticAndNoIdentity) {
       {"ration_overflow_requests_total", 1},
       {"ration_store_unavailable_total", 0},
       {"ration_identities", 2},
-      {"ration_memory_bytes", test.statistics().bytes},
+      {"ration_memory_bytes", test.Statistics().bytes},
       {"ration_requests_in_flight", 4},
       {"ration_requests_waiting", 1}};
   for (const auto& [name, value] : others) {
@@ -76,18 +76,19 @@ TEST(Prometheus, ReportsEveryStatisticAndNoIdentity) {
 TEST(Prometheus, CountsShadowedRequestsApart) {
   SurfaceConfig config = PerHour(1);
   config.shadow = true;
-  const TestLimiter test(config);
-  for (int i = 0; i < 3; ++i) EXPECT_TRUE(test.Take("alice").admitted());
-  const std::string text = PrometheusText(test.limiter);
+  const Fixture test(config);
+  for (int i = 0; i < 3; ++i) EXPECT_TRUE(test.Try("alice").admitted());
+  const std::string text = PrometheusText(*test.limiter);
   EXPECT_EQ(Value(text, Requests("client", "admitted", "none")), 1);
   EXPECT_EQ(Value(text, Requests("client", "shadowed", "caller_rate")), 2);
   EXPECT_EQ(Value(text, Requests("client", "refused", "caller_rate")), 0);
 }
 
 TEST(Prometheus, PromtoolAcceptsAnySurfaceName) {
-  const TestLimiter test(
-      {{{"api", PerHour(1)}, {"a\"} 1\n\\\xFF", PerHour(1)}}}, {});
-  const std::string text = PrometheusText(test.limiter);
+  const Fixture test(
+      Limiter::Create({{{"api", PerHour(1)}, {"a\"} 1\n\\\xFF", PerHour(1)}}})
+          .value());
+  const std::string text = PrometheusText(*test.limiter);
   EXPECT_EQ(Value(text, R"(ration_identities{surface="a%22%7D%201%0A%5C%FF"})"),
             0);
   EXPECT_TRUE(PromtoolAccepts(text));
@@ -95,18 +96,18 @@ TEST(Prometheus, PromtoolAcceptsAnySurfaceName) {
 }
 
 TEST(Prometheus, AnExposerServesCurrentValuesAndNewSurfaces) {
-  const TestLimiter test(PerHour(5));
+  const Fixture test(PerHour(5));
   prometheus::Exposer exposer("127.0.0.1:0");
-  const auto collector = Expose(exposer, test.limiter);
+  const auto collector = Expose(exposer, *test.limiter);
   const auto scrape = [&] {
     RawClient client(exposer.GetListeningPorts().at(0));
     client.Send(Head("GET /metrics", "", "Connection: close\r\n"));
     return client.ReadUntilClosed();
   };
   EXPECT_EQ(Value(scrape(), Requests("client", "admitted", "none")), 0);
-  EXPECT_TRUE(test.Take("alice").admitted());
+  EXPECT_TRUE(test.Try("alice").admitted());
   ASSERT_TRUE(
-      test.limiter.Reconfigure({{{"api", PerHour(5)}, {"new", PerHour(1)}}})
+      test.limiter->Reconfigure({{{"api", PerHour(5)}, {"new", PerHour(1)}}})
           .ok());
   const std::string text = scrape();
   EXPECT_EQ(Value(text, Requests("client", "admitted", "none")), 1);

@@ -16,7 +16,6 @@
 #include "ration/redis.h"
 #include "redis_server.h"
 #include "support/fixture.h"
-#include "support/test_limiter.h"
 
 namespace ration::test {
 

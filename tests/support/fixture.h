@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <chrono>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -21,6 +22,11 @@ namespace ration::test {
 inline Limit Bucket(std::int64_t burst, std::int64_t tokens,
                     std::chrono::nanoseconds per) {
   return {tokens, per, burst};
+}
+
+// `tokens` for each caller, and none more while a test runs.
+inline SurfaceConfig PerHour(std::int64_t tokens) {
+  return {.caller = {{.tokens = tokens, .per = std::chrono::hours(1)}}};
 }
 
 inline Config ApiConfig(SurfaceConfig surface) {
@@ -79,6 +85,16 @@ void OnThreads(int count, Work work) {
   std::vector<std::jthread> threads;
   threads.reserve(static_cast<std::size_t>(count));
   for (int i = 0; i < count; ++i) threads.emplace_back(work, i);
+}
+
+// For what a server does just after its client has the answer.
+inline bool Eventually(const std::function<bool()>& condition) {
+  const auto end = std::chrono::steady_clock::now() + std::chrono::seconds(20);
+  while (!condition()) {
+    if (std::chrono::steady_clock::now() > end) return false;
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
+  return true;
 }
 
 }  // namespace ration::test

@@ -10,7 +10,7 @@
 
 #include "core/surface/shared_buckets.h"
 #include "ration/shared_store.h"
-#include "support/test_limiter.h"
+#include "support/fixture.h"
 
 namespace ration::test {
 
@@ -72,12 +72,13 @@ class SlowStore final : public SharedStore {
   Done pending_;  // Guarded by `mutex_`.
 };
 
-// One shared surface, "api".
-inline Config SharedApi() {
+// For a Fixture: a limiter whose surface is shared through `store`.
+inline std::unique_ptr<Limiter> SharedOn(std::shared_ptr<SlowStore> store) {
   SurfaceConfig api = PerHour(10);
   api.shared = true;
   api.max_in_flight = 10;
-  return {.surfaces = {{"api", api}}, .redis = RedisConfig{"redis://unused"}};
+  return Limiter::Create(ApiConfig(api), {.shared_store = std::move(store)})
+      .value();
 }
 
 }  // namespace ration::test

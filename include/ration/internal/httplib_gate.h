@@ -154,7 +154,33 @@ struct Gate {
   std::function<std::optional<Identity>(const httplib::Request&)> authenticate;
   QuotaHeaders quota_headers;
   std::string challenge;
+  std::weak_ptr<const void> server_alive{};
 };
+
+// How a hook holds the gate. Setting a hook destroys the one before it, which
+// then calls `kRestore` to take back other slots, never the one being written.
+template <void (*kRestore)(const std::shared_ptr<const Gate>&)>
+class Hold {
+ public:
+  explicit Hold(std::shared_ptr<const Gate> gate) : gate_(std::move(gate)) {}
+  Hold(const Hold&) = default;
+  Hold(Hold&&) noexcept = default;
+  ~Hold() {
+    if (gate_ && !gate_->server_alive.expired()) kRestore(gate_);
+  }
+
+  const std::shared_ptr<const Gate>& operator->() const { return gate_; }
+  const std::shared_ptr<const Gate>& get() const { return gate_; }
+
+ private:
+  std::shared_ptr<const Gate> gate_;
+};
+
+// Each side restores the other. So whatever the user sets, in any order, either
+// the request hooks are all wrapped, or `new_task_queue` is and wraps them as
+// the server starts.
+inline void WrapRequestHooks(const std::shared_ptr<const Gate>& gate);
+inline void WrapTaskQueue(const std::shared_ptr<const Gate>& gate);
 
 struct BeforeContinue {
   int operator()(const httplib::Server::Expect100ContinueHandler& users,
@@ -164,7 +190,7 @@ struct BeforeContinue {
     return users ? users(request, response) : 100;
   }
 
-  std::shared_ptr<const Gate> gate;
+  Hold<WrapTaskQueue> gate;
 };
 
 struct BeforeRouting {
@@ -176,7 +202,7 @@ struct BeforeRouting {
     return users ? users(request, response) : Result::Unhandled;
   }
 
-  std::shared_ptr<const Gate> gate;
+  Hold<WrapTaskQueue> gate;
 };
 
 struct AfterRouting {
@@ -190,39 +216,46 @@ struct AfterRouting {
       CloseAfter(request, response);
     }
   }
+
+  Hold<WrapTaskQueue> gate;
+};
+
+struct BeforeServing {
+  httplib::TaskQueue* operator()(
+      const std::function<httplib::TaskQueue*()>& users) const {
+    WrapRequestHooks(gate.get());
+    return users();
+  }
+
+  Hold<WrapRequestHooks> gate;
 };
 
 inline void WrapRequestHooks(const std::shared_ptr<const Gate>& gate) {
   httplib::Server& server = gate->server;
-  Wrap(MemberOf<ServerMember::kExpectContinue>(server), BeforeContinue{gate});
-  Wrap(MemberOf<ServerMember::kPreRouting>(server), BeforeRouting{gate});
-  Wrap(MemberOf<ServerMember::kPostRouting>(server), AfterRouting{});
+  Wrap<BeforeContinue>(MemberOf<ServerMember::kExpectContinue>(server), gate);
+  Wrap<BeforeRouting>(MemberOf<ServerMember::kPreRouting>(server), gate);
+  Wrap<AfterRouting>(MemberOf<ServerMember::kPostRouting>(server), gate);
 }
 
-// Runs as the server binds and as it starts its workers, and takes back any
-// slot that the user has set since.
-struct BeforeServing {
-  template <typename Hook, typename... Args>
-  typename Hook::result_type operator()(const Hook& users, Args... args) const {
-    WrapRequestHooks(gate);
-    return users ? users(args...) : typename Hook::result_type();
-  }
-
-  std::shared_ptr<const Gate> gate;
-};
+inline void WrapTaskQueue(const std::shared_ptr<const Gate>& gate) {
+  Wrap<BeforeServing>(gate->server.new_task_queue, gate);
+}
 
 // False if the server has a gate already.
-inline bool Install(const std::shared_ptr<const Gate>& gate) {
+inline bool Install(const std::shared_ptr<Gate>& gate) {
   httplib::Server& server = gate->server;
-  auto& on_bind = MemberOf<ServerMember::kSocketOptions>(server);
-  if (IsWrapped<BeforeServing>(on_bind) ||
-      IsWrapped<BeforeServing>(server.new_task_queue) ||
+  if (IsWrapped<BeforeServing>(server.new_task_queue) ||
       IsWrapped<BeforeRouting>(MemberOf<ServerMember::kPreRouting>(server))) {
     return false;
   }
+  // No handler can be removed, and a dying server destroys its handlers before
+  // `new_task_queue`, its first member. This one matches no path.
+  const auto alive = std::make_shared<bool>();
+  gate->server_alive = alive;
+  server.Options("(?!)",
+                 [alive](const httplib::Request&, httplib::Response&) {});
   WrapRequestHooks(gate);
-  Wrap(on_bind, BeforeServing{gate});
-  Wrap(server.new_task_queue, BeforeServing{gate});
+  WrapTaskQueue(gate);
   return true;
 }
 

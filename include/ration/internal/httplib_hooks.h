@@ -21,7 +21,6 @@ enum class ServerMember {
   kPreRouting,
   kPostRouting,
   kExceptionHandler,
-  kSocketOptions,
   kMountPoints,
 };
 
@@ -48,8 +47,6 @@ template struct Expose<ServerMember::kPostRouting,
                        &httplib::Server::post_routing_handler_>;
 template struct Expose<ServerMember::kExceptionHandler,
                        &httplib::Server::exception_handler_>;
-template struct Expose<ServerMember::kSocketOptions,
-                       &httplib::Server::socket_options_>;
 template struct Expose<ServerMember::kMountPoints,
                        &httplib::Server::base_dirs_>;
 
@@ -74,12 +71,13 @@ bool IsWrapped(const Hook& slot) {
   return slot.template target<Wrapped<Hook, Around>>() != nullptr;
 }
 
-// Makes `slot` call `around(what the slot held, arguments...)`, unless it does
-// already. What it held may be empty.
-template <typename Hook, typename Around>
-void Wrap(Hook& slot, Around around) {
+// Makes `slot` call `Around{gate}(what the slot held, arguments...)`, unless it
+// does already. What it held may be empty.
+template <typename Around, typename Hook, typename GatePointer>
+void Wrap(Hook& slot, const GatePointer& gate) {
   if (IsWrapped<Around>(slot)) return;
-  slot = Wrapped<Hook, Around>{std::move(slot), std::move(around)};
+  slot = Wrapped<Hook, Around>{std::exchange(slot, nullptr),
+                               {decltype(Around::gate)(gate)}};
 }
 
 }  // namespace ration::internal
