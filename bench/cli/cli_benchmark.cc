@@ -85,9 +85,9 @@ void WriteLog(TemporaryFile& log, Style style, std::uint64_t identities) {
 }
 
 void TimeCommand(benchmark::State& state, const std::string& arguments,
-                 std::int64_t items) {
+                 std::int64_t items, const std::string& before = "") {
   const std::string command =
-      "exec '" RATION_PROGRAM "' " + arguments + " >/dev/null";
+      before + "exec '" RATION_PROGRAM "' " + arguments + " >/dev/null";
   rusage usage = {};
   while (state.KeepRunning()) {
     const pid_t child = fork();
@@ -105,14 +105,16 @@ void TimeCommand(benchmark::State& state, const std::string& arguments,
 }
 
 void Log(benchmark::State& state, const char* command, Style style,
-         std::uint64_t identities) {
+         std::uint64_t identities, bool piped = false) {
   TemporaryFile config;
   config.Append(kConfig);
   TemporaryFile log;
   WriteLog(log, style, identities);
-  std::string arguments = absl::StrCat(command, " ", log.Finish());
+  std::string arguments =
+      absl::StrCat(command, " ", piped ? "-" : log.Finish());
   if (arguments.starts_with("replay")) arguments += " -c " + config.Finish();
-  TimeCommand(state, arguments, kLines);
+  TimeCommand(state, arguments, kLines,
+              piped ? "cat " + log.Finish() + " | " : "");
 }
 
 void Check(benchmark::State& state) {
@@ -136,6 +138,8 @@ BENCHMARK_CAPTURE(Log, replay_rfc3339_1k, "replay", Style::kRfc3339, 1000)
 BENCHMARK_CAPTURE(Log, replay_wide_1k, "replay", Style::kWide, 1000)
     ->Apply(Once);
 BENCHMARK_CAPTURE(Log, replay_rfc3339_1m, "replay", Style::kRfc3339, 1'000'000)
+    ->Apply(Once);
+BENCHMARK_CAPTURE(Log, piped_wide_1m, "replay", Style::kWide, 1'000'000, true)
     ->Apply(Once);
 BENCHMARK_CAPTURE(Log, decisions_1k, "replay --decisions", Style::kRfc3339,
                   1000)

@@ -8,10 +8,11 @@
 #include <string>
 #include <vector>
 
-#include "absl/strings/str_join.h"
+#include "absl/strings/str_cat.h"
 #include "cli/words.h"
 #include "ration/partition_key.h"
 #include "ration/statistics.h"
+#include "redis/address.h"
 
 namespace ration::cli {
 namespace {
@@ -98,6 +99,23 @@ Sentences DescribeStore(const std::optional<RedisConfig>& redis) {
 }
 
 }  // namespace
+
+std::vector<ConfigFault> FindStartUpFaults(const Config& config) {
+  constexpr char kHint[] = " (or pass --own-redis-client)";
+  std::vector<ConfigFault> faults = FindFaults(config);
+  if (!config.redis) {
+    for (const auto& [name, surface] : config.surfaces) {
+      if (!surface.shared) continue;
+      faults.push_back({{{"surfaces"}, {name}, {"shared"}},
+                        absl::StrCat("needs a [redis] table", kHint)});
+    }
+  } else if (const auto address = redis::ParseUrl(config.redis->url);
+             !address.ok() && !IsBlank(config.redis->url)) {
+    faults.push_back({{{"redis"}, {"url"}},
+                      absl::StrCat(address.status().message(), kHint)});
+  }
+  return faults;
+}
 
 void DescribeConfig(const Config& config, std::ostream& out) {
   out << "The configuration is valid.\n";

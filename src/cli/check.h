@@ -2,10 +2,14 @@
 #define RATION_CLI_CHECK_H_
 
 #include <iosfwd>
+#include <vector>
 
 #include "ration/config.h"
 
 namespace ration::cli {
+
+// FindFaults, and what else would keep redis::CreateLimiter from starting.
+std::vector<ConfigFault> FindStartUpFaults(const Config& config);
 
 // Each surface's limits in plain words, defaults filled in, and its worst-case
 // memory. `config` must be valid. The Redis URL is never printed.

@@ -17,6 +17,7 @@
 #include "cli/replay.h"
 #include "cli/report.h"
 #include "cli/suggest.h"
+#include "config/load.h"
 #include "ration/config_file.h"
 
 namespace ration::cli {
@@ -28,6 +29,7 @@ constexpr int kExitUsage = 2;
 struct Arguments {
   std::string config;
   std::string log;
+  bool own_redis_client = false;
   bool json = false;
   bool decisions = false;
   std::size_t top = 10;
@@ -45,7 +47,7 @@ absl::Status WithLog(const Arguments& arguments, bool notes, auto read) {
   {
     LogFile file(arguments.log, progress);
     LogReader log([&](std::span<char> buffer) { return file.Read(buffer); },
-                  /*read_ahead=*/file.has_size());
+                  [&] { return file.IsReady(); });
     status = read(log);
     summary = log.summary();
   }
@@ -58,7 +60,9 @@ absl::Status WithLog(const Arguments& arguments, bool notes, auto read) {
 }
 
 absl::Status RunCheck(const Arguments& arguments) {
-  const absl::StatusOr<Config> config = LoadConfig(arguments.config);
+  const absl::StatusOr<Config> config = internal::LoadConfigWith(
+      arguments.own_redis_client ? FindFaults : FindStartUpFaults,
+      arguments.config);
   if (config.ok()) DescribeConfig(*config, std::cout);
   return config.status();
 }
@@ -103,6 +107,8 @@ int Main(int argc, char** argv) {
   CLI::App* check = app.add_subcommand(
       "check", "Validate a configuration and print its limits in plain words");
   check->add_option("FILE", arguments.config, kConfigHelp)->required();
+  check->add_flag("--own-redis-client", arguments.own_redis_client,
+                  "The server brings its own: accept any [redis] URL, or none");
 
   CLI::App* replay = app.add_subcommand(
       "replay", "Report what a configuration would have done to a log");

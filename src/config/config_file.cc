@@ -9,6 +9,7 @@
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "config/load.h"
 #include "config/read_file.h"
 #include "config/screen.h"
 #include "config/toml_reader.h"
@@ -38,7 +39,8 @@ absl::Status Refusal(std::vector<FileFault> faults, const std::string& origin) {
   return absl::InvalidArgumentError(message);
 }
 
-absl::StatusOr<Config> Parse(std::string_view text, const std::string& origin) {
+absl::StatusOr<Config> Parse(std::string_view text, const std::string& origin,
+                             internal::Validator validator) {
   if (text.size() > kMaxConfigBytes) {
     return absl::InvalidArgumentError(absl::StrCat(
         origin, "the configuration is over ", kMaxConfigBytes >> 20, " MiB"));
@@ -46,7 +48,7 @@ absl::StatusOr<Config> Parse(std::string_view text, const std::string& origin) {
   if (const auto fault = internal::Screen(text)) {
     return Refusal({*fault}, origin);
   }
-  internal::FileReading reading = internal::ReadToml(text);
+  internal::FileReading reading = internal::ReadToml(text, validator);
   if (reading.faults.empty()) return std::move(reading.config);
   return Refusal(std::move(reading.faults), origin);
 }
@@ -54,14 +56,19 @@ absl::StatusOr<Config> Parse(std::string_view text, const std::string& origin) {
 }  // namespace
 
 absl::StatusOr<Config> ParseConfig(std::string_view text) {
-  return Parse(text, "");
+  return Parse(text, "", FindFaults);
 }
 
 absl::StatusOr<Config> LoadConfig(const std::string& path) {
+  return internal::LoadConfigWith(FindFaults, path);
+}
+
+absl::StatusOr<Config> internal::LoadConfigWith(Validator validator,
+                                                const std::string& path) {
   const std::string origin = absl::Utf8SafeCHexEscape(path) + ": ";
   const absl::StatusOr<std::string> text =
       internal::ReadFile(path, kMaxConfigBytes + 1, kPipePatience);
-  if (text.ok()) return Parse(*text, origin);
+  if (text.ok()) return Parse(*text, origin, validator);
   return absl::Status(text.status().code(),
                       absl::StrCat(origin, text.status().message()));
 }

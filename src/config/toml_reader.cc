@@ -77,10 +77,10 @@ const char* TypeOf(const toml::node& node) {
 
 class Reader {
  public:
-  FileReading ReadAll(const toml::table& root) && {
+  FileReading ReadAll(const toml::table& root, Validator validator) && {
     Config config;
     Read(root, config);
-    for (const ConfigFault& fault : FindFaults(config)) Locate(root, fault);
+    for (const ConfigFault& fault : validator(config)) Locate(root, fault);
     return {std::move(config), std::move(faults_)};
   }
 
@@ -326,9 +326,9 @@ class Reader {
 
 }  // namespace
 
-FileReading ReadToml(std::string_view text) {
+FileReading ReadToml(std::string_view text, Validator validator) {
   try {
-    return Reader().ReadAll(toml::parse(text));
+    return Reader().ReadAll(toml::parse(text), validator);
   } catch (const toml::parse_error& error) {
     return {.config = {}, .faults = {DescribeSyntaxError(error)}};
   }

@@ -21,8 +21,11 @@ struct FileReading {
   std::vector<FileFault> faults;  // In no order.
 };
 
+// FindFaults, or a function that adds to what it finds.
+using Validator = std::vector<ConfigFault> (*)(const Config&);
+
 // `text` must have passed Screen.
-FileReading ReadToml(std::string_view text);
+FileReading ReadToml(std::string_view text, Validator validator);
 
 }  // namespace ration::internal
 

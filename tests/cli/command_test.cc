@@ -3,8 +3,6 @@
 #include <fcntl.h>
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
-#include <netinet/in.h>
-#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -20,6 +18,7 @@
 #include "cli/words.h"
 #include "ration/config_file.h"
 #include "ration/statistics.h"
+#include "support/free_port.h"
 #include "support/temporary_folder.h"
 
 namespace ration::cli {
@@ -124,6 +123,25 @@ TEST_F(Command, CheckFailsWithEveryFault) {
   EXPECT_EQ(out_, "");
   EXPECT_THAT(err_, AllOf(StartsWith("config: line 3: surfaces.api.a: "),
                           HasSubstr("\nconfig: line 4: surfaces.api.b: ")));
+}
+
+TEST_F(Command, CheckFailsWhereTheRedisStoreWouldNotStart) {
+  const std::string shared =
+      std::string(kOnePerFourSeconds) + "shared = true\n";
+  for (const auto& [redis, fault] :
+       {std::pair("", "line 3: surfaces.api.shared: needs a [redis] table"),
+        {"[redis]\nurl = 'localhost:6379'", "line 5: redis.url: must begin"},
+        {"[redis]\nurl = 'rediss://:hunter2@localhost'", "has no TLS"}}) {
+    folder_.Write("config", shared + redis);
+    EXPECT_EQ(Shell("ration check config"), 1);
+    EXPECT_THAT(err_, AllOf(HasSubstr(fault), Not(HasSubstr("hunter2"))));
+    EXPECT_EQ(Shell("ration check --own-redis-client config"), 0) << err_;
+  }
+  folder_.Write("config",
+                shared + "a = 1\n[redis]\nurl = 'redis://localhost:0'");
+  EXPECT_EQ(Shell("ration check config"), 1);
+  EXPECT_THAT(err_, AllOf(StartsWith("config: line 4: surfaces.api.a: "),
+                          HasSubstr("\nconfig: line 6: redis.url: the port")));
 }
 
 TEST_F(Command, ExplainsItsUse) {
@@ -267,6 +285,15 @@ TEST_F(Command, StopsAtAnUnknownSurface) {
   EXPECT_EQ(out_, Decided(1, "api|a", true, "none"));
 }
 
+TEST_F(Command, StopsAtAFaultWhileItsPipeStaysOpen) {
+  folder_.Write("config", kOnePerFourSeconds);
+  folder_.Write("log", Line("0", "a") + R"({"time":1,"surface":"b"})" + "\n{");
+  EXPECT_EQ(Shell("mkfifo pipe; exec 3<>pipe; cat log >&3;"
+                  "ration replay -c config pipe"),
+            1);
+  EXPECT_THAT(err_, StartsWith("pipe: line 2: unknown surface b"));
+}
+
 TEST_F(Command, FailsWhenItCannotReadOrWrite) {
   EXPECT_EQ(Replay(kOnePerFourSeconds, ""), 0);
   EXPECT_EQ(out_, "Replayed 0 requests.\n\nSurface api: 0 requests\n");
@@ -351,23 +378,10 @@ TEST_F(Command, ASuggestionWithNoHeadroomRefusesNothing) {
                     HasSubstr("\"1h\"")));
 }
 
-int FreePort() {
-  const int fd = socket(AF_INET, SOCK_STREAM, 0);
-  sockaddr_in address = {};
-  address.sin_family = AF_INET;
-  address.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
-  socklen_t size = sizeof address;
-  auto* generic = reinterpret_cast<sockaddr*>(&address);
-  EXPECT_EQ(bind(fd, generic, size), 0);
-  EXPECT_EQ(getsockname(fd, generic, &size), 0);
-  close(fd);
-  return ntohs(address.sin_port);
-}
-
 TEST_F(Command, ReadsWhatTheManualsNginxWrites) {
   const std::string manual = Contents(RATION_CLI_MANUAL);
   const std::size_t start = manual.find('\n', manual.find("```nginx"));
-  const std::string address = absl::StrCat("127.0.0.1:", FreePort());
+  const std::string address = absl::StrCat("127.0.0.1:", test::FreePort());
   const std::string backend = "unix:" + folder_.Path("backend");
   const std::string sample = absl::StrReplaceAll(
       manual.substr(start, manual.find("```", start) - start),

@@ -38,7 +38,7 @@ Report Replayed(const Config& config, std::string_view text) {
 
 void Fuzz(std::string_view text) {
   Require(Transcript(text) ==
-          Transcript(text, 1 + text.size() % 7, /*read_ahead=*/true));
+          Transcript(text, 1 + text.size() % 7, /*stalls=*/true));
 
   LogReader log(TextSource(text));
   const absl::StatusOr<std::string> toml = Suggest(log, 0);

@@ -138,6 +138,8 @@ TEST(LogReader, NamesTheLineAndTheCause) {
   }
   EXPECT_EQ(Transcript(R"({"time":0,"surface":"-"})"),
             "line 1: surface is missing");
+  EXPECT_THAT(Transcript(std::string("\xFF\xFE{\0\"\0t\0\"\0", 10)),
+              HasSubstr("UTF-16"));
   EXPECT_EQ(Transcript("[1]"), R"(line 1: not a JSON object: "[1]")");
   EXPECT_THAT(Transcript(With("\"x\":" + std::string(100'000, '['))),
               HasSubstr("nested more than 128 deep"));
@@ -147,7 +149,8 @@ TEST(LogReader, ReadsLogsAsTheyReallyCome) {
   const std::string log = "\xEF\xBB\xBF" + kLine + "\r\n\r\n \t\n\t" + kLine +
                           " \n\xEF\xBB\xBF" + kLine;
   for (std::size_t step = 1; step <= log.size(); ++step) {
-    EXPECT_EQ(Transcript(log, step), absl::StrCat(kRead, kRead, kRead));
+    EXPECT_EQ(Transcript(log, step, /*stalls=*/step % 2 == 1),
+              absl::StrCat(kRead, kRead, kRead));
   }
   EXPECT_EQ(Transcript(""), "");
 }
@@ -178,7 +181,7 @@ TEST(LogReader, ReadsALineOfOneMebibyteAndNoMore) {
   EXPECT_EQ(Transcript(line + " \n"), "line 1: longer than 1 MiB");
 }
 
-TEST(LogReader, ReadsTheSameOnASecondThread) {
+TEST(LogReader, ReadsTheSameInBatchesAndFromASourceThatStalls) {
   // Batches that fill with requests, and then with names.
   std::string log;
   for (int i = 0; i < 34'000; ++i) log += At(std::to_string(i));

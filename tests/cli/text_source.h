@@ -24,11 +24,13 @@ inline Source TextSource(std::string_view text, std::size_t step = SIZE_MAX) {
 }
 
 // Each request as `time surface/client/profile cost duration;`, then how the
-// log ended unless it was cleanly.
+// log ended unless it was cleanly. A source that `stalls` is often not ready.
 inline std::string Transcript(std::string_view text,
                               std::size_t step = SIZE_MAX,
-                              bool read_ahead = false) {
-  LogReader log(TextSource(text, step), read_ahead);
+                              bool stalls = false) {
+  LogReader log(TextSource(text, step), [=, asked = 0]() mutable {
+    return !stalls || ++asked % 3 == 0;
+  });
   std::ostringstream out;
   for (Request r; log.Next(r);) {
     out << r.time.count() << ' ' << r.surface << '/' << r.client << '/'

@@ -1,8 +1,6 @@
 #include "redis_server.h"
 
-#include <netinet/in.h>
 #include <sys/prctl.h>
-#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -15,21 +13,10 @@
 #include <thread>
 #include <utility>
 
+#include "support/free_port.h"
+
 namespace ration::test {
 namespace {
-
-int FreePort() {
-  const int probe = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
-  sockaddr_in address{};
-  address.sin_family = AF_INET;
-  address.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
-  socklen_t size = sizeof address;
-  auto* generic = reinterpret_cast<sockaddr*>(&address);
-  if (bind(probe, generic, size) != 0) std::abort();
-  getsockname(probe, generic, &size);
-  close(probe);
-  return ntohs(address.sin_port);
-}
 
 std::string TextOf(const redisReply& reply) {
   if (reply.type == REDIS_REPLY_INTEGER) return std::to_string(reply.integer);

@@ -80,7 +80,12 @@ class LineParser::Impl {
   bool Parse(std::string_view line, Request& request) {
     texts_ = {};
     escapes_ = line.find('\\') != std::string_view::npos;
-    return ReadObject(line) && Convert(request);
+    if (ReadObject(line)) return Convert(request);
+    // simdjson would blame whatever it tripped over first.
+    return line.find('\0') != std::string_view::npos &&
+           Fail(
+               "has zero bytes, as a UTF-16, compressed or damaged log does; "
+               "convert it to UTF-8 text first");
   }
 
   const std::string& fault() const { return fault_; }

@@ -19,9 +19,11 @@ absl::Status LineFault(std::uint64_t line, const std::string& cause) {
                                     cause);
 }
 
-std::optional<std::string_view> LineReader::Next() {
-  while (!drained_ && status_.ok()) {
-    std::string_view text = TakeRawLine();
+std::optional<std::string_view> LineReader::Next(bool may_wait) {
+  while (!ended()) {
+    const std::optional<std::string_view> raw = TakeRawLine(may_wait);
+    if (!raw) break;
+    std::string_view text = *raw;
     ++number_;
     // On any line, since logs are often joined end to end.
     if (text.starts_with(kByteOrderMark)) {
@@ -38,7 +40,7 @@ std::optional<std::string_view> LineReader::Next() {
 }
 
 // Gives only the start of a line that is too long.
-std::string_view LineReader::TakeRawLine() {
+std::optional<std::string_view> LineReader::TakeRawLine(bool may_wait) {
   std::string_view unread;
   for (bool more = true;; more = Refill()) {
     const std::size_t searched = unread.size();
@@ -49,6 +51,7 @@ std::string_view LineReader::TakeRawLine() {
       return unread.substr(0, newline);
     }
     if (!more || unread.size() > kMaxRawLineBytes) return unread;
+    if (!may_wait && !ready_()) return std::nullopt;
   }
 }
 

@@ -1,6 +1,7 @@
 #include "cli/log/log_file.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -27,6 +28,10 @@ LogFile::LogFile(const std::string& path, bool show_progress)
   if (fstat(fd_, &file) == 0 && S_ISREG(file.st_mode)) {
     size_ = static_cast<std::uint64_t>(file.st_size);
   }
+#ifdef F_SETPIPE_SZ
+  // Lets a pipe's writer get a batch ahead. It is fine if this fails.
+  if (S_ISFIFO(file.st_mode)) fcntl(fd_, F_SETPIPE_SZ, 1 << 20);
+#endif
 }
 
 LogFile::~LogFile() {
@@ -41,6 +46,11 @@ absl::StatusOr<std::size_t> LogFile::Read(std::span<char> buffer) {
   done_ += static_cast<std::uint64_t>(got);
   if (show_progress_) DrawProgress();
   return static_cast<std::size_t>(got);
+}
+
+bool LogFile::IsReady() const {
+  pollfd input = {.fd = fd_, .events = POLLIN, .revents = 0};
+  return poll(&input, 1, 0) > 0;
 }
 
 void LogFile::DrawProgress() {

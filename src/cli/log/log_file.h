@@ -22,11 +22,9 @@ class LogFile {
   // Erases the bar.
   ~LogFile();
 
-  // A regular file, which no read waits long for.
-  bool has_size() const { return size_ > 0; }
-
-  // A Source.
+  // A Source, and its Readiness.
   absl::StatusOr<std::size_t> Read(std::span<char> buffer);
+  bool IsReady() const;
 
  private:
   void DrawProgress();

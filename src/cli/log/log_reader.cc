@@ -19,9 +19,8 @@ void Keep(std::string_view& name, std::vector<char>& names) {
 
 }  // namespace
 
-LogReader::LogReader(Source source, bool read_ahead)
-    : lines_(std::move(source), LineParser::kPadding),
-      read_ahead_(read_ahead) {}
+LogReader::LogReader(Source source, Readiness ready)
+    : lines_(std::move(source), std::move(ready), LineParser::kPadding) {}
 
 bool LogReader::Next(Request& request) {
   while (position_ == current_.requests.size()) {
@@ -41,21 +40,23 @@ void LogReader::NextBatch() {
   if (filling_.valid()) {
     filling_.get();
     std::swap(current_, ahead_);
-  } else {
-    Fill(current_);
   }
-  if (read_ahead_ && !current_.end) {
+  if (current_.requests.empty() && !current_.end) {
+    Fill(current_, /*may_wait=*/true);
+  }
+  if (!current_.end) {
     filling_ = std::async(std::launch::async | std::launch::deferred,
-                          [this] { Fill(ahead_); });
+                          [this] { Fill(ahead_, /*may_wait=*/false); });
   }
 }
 
-// Takes a single request unless reading ahead.
-void LogReader::Fill(Batch& batch) {
+// Waits for the first request at most.
+void LogReader::Fill(Batch& batch, bool may_wait) {
   batch.requests.clear();
   batch.names.clear();
-  if (read_ahead_) batch.names.reserve(kBatchNameBytes + kMaxLineBytes);
-  while (const std::optional<std::string_view> line = lines_.Next()) {
+  batch.names.reserve(kBatchNameBytes + kMaxLineBytes);
+  while (const std::optional<std::string_view> line =
+             lines_.Next(may_wait && batch.requests.empty())) {
     Request& request = batch.requests.emplace_back();
     if (!parser_.Parse(*line, request)) {
       batch.requests.pop_back();
@@ -67,7 +68,6 @@ void LogReader::Fill(Batch& batch) {
       return;
     }
     request.line = lines_.number();
-    if (!read_ahead_) return;
     Keep(request.surface, batch.names);
     Keep(request.client, batch.names);
     Keep(request.profile, batch.names);
@@ -76,7 +76,7 @@ void LogReader::Fill(Batch& batch) {
       return;
     }
   }
-  batch.end = lines_.status();
+  if (lines_.ended()) batch.end = lines_.status();
 }
 
 bool LogReader::PlaceInTime(Request& request) {

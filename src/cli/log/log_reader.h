@@ -32,9 +32,10 @@ struct LogSummary {
 // For use from one thread.
 class LogReader {
  public:
-  // With `read_ahead`, a second thread reads and parses meanwhile. The
-  // destructor waits for it, so that suits only a source that cannot stall.
-  explicit LogReader(Source source, bool read_ahead = false);
+  // A second thread reads and parses ahead, but only while the source is
+  // `ready`: the destructor waits for that thread, and a pipe may stall.
+  explicit LogReader(
+      Source source, Readiness ready = [] { return true; });
 
   // The next request, whose time never goes back. False at the end of the log
   // or at a fault; status() tells which.
@@ -49,14 +50,14 @@ class LogReader {
 
   struct alignas(kApart) Batch {
     std::vector<Request> requests;
-    std::vector<char> names;  // What `requests` refer to, when reading ahead.
+    std::vector<char> names;  // What `requests` refer to.
     // Set if the log ends after `requests`.
     std::optional<absl::Status> end;
     std::optional<std::uint64_t> cut_off_line;
   };
 
   void NextBatch();
-  void Fill(Batch& batch);
+  void Fill(Batch& batch, bool may_wait);
   bool PlaceInTime(Request& request);
 
   // While `filling_` is valid, its thread alone uses these three. Starting it
@@ -64,7 +65,6 @@ class LogReader {
   Batch ahead_;
   LineReader lines_;
   LineParser parser_;
-  const bool read_ahead_;
 
   Batch current_;
   std::size_t position_ = 0;
