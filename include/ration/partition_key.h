@@ -67,9 +67,10 @@ class Surface {
 // Whether `name` counts as no name: empty, or all ASCII whitespace.
 constexpr bool IsBlank(std::string_view name) {
   for (const char c : name) {
-    if (c != ' ' && (c < '\t' || c > '\r')) [[likely]] {
+    if (c > ' ') [[likely]] {
       return false;
     }
+    if (c != ' ' && (c < '\t' || c > '\r')) return false;
   }
   return true;
 }

@@ -185,7 +185,7 @@ TEST(ResolutionTest, NoStepIsOverOnePercentOfTheTimeToFill) {
   for (internal::Nanos fill = 100; fill < 1'000'000'000'000; fill += fill / 3) {
     const internal::Resolution resolution = time.ResolutionFor(fill);
     const internal::Nanos step =
-        resolution.coarse ? tick.tv_nsec : resolution.step;
+        resolution.coarse_clock ? tick.tv_nsec : resolution.step;
     EXPECT_LE(step, std::min<internal::Nanos>(fill / 100, 4'000'000)) << fill;
     EXPECT_GE(resolution.margin, step);
     EXPECT_LE(resolution.margin + step, 10'000'000);

@@ -25,11 +25,14 @@ class Backoff {
 
   void Pause() {
     if (spinning()) {
+      // Each look takes the line from its holder, so looks are spaced out.
+      for (int i = 0; i < kPausesPerSpin; ++i) {
 #if defined(__x86_64__)
-      __builtin_ia32_pause();
+        __builtin_ia32_pause();
 #elif defined(__aarch64__)
-      asm volatile("isb");
+        asm volatile("isb");
 #endif
+      }
     } else if (rounds_ < kSpins + kYields) {
       std::this_thread::yield();
     } else {
@@ -41,7 +44,8 @@ class Backoff {
   }
 
  private:
-  static constexpr int kSpins = 128;
+  static constexpr int kPausesPerSpin = 16;
+  static constexpr int kSpins = 16;
   static constexpr int kYields = 16;
 
   int rounds_ = 0;
@@ -70,6 +74,17 @@ class Mutex {
 namespace ration::internal {
 
 inline constexpr std::size_t kCacheLine = 64;
+
+// Takes a line from another core in one step, where a load and then a store
+// would need two. `address` need not be valid.
+inline void PrefetchToWrite(const void* address) {
+#ifdef __x86_64__
+  // The builtin would need -mprfchw to do more than fetch it for reading.
+  asm("prefetchw (%0)" : : "r"(address));
+#else
+  __builtin_prefetch(address, 1);
+#endif
+}
 
 inline constexpr auto kRelaxed = std::memory_order_relaxed;
 inline constexpr auto kAcquire = std::memory_order_acquire;

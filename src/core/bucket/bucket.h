@@ -103,11 +103,9 @@ constexpr Nanos TimeToEarn(const Rate& rate, Ticks ticks) {
 }
 
 // Rounded down, also in debt.
-template <typename T = Ticks>
-constexpr std::int64_t WholeTokens(const Rate& rate, Exactly<T> balance) {
-  return Saturate(balance >= 0
-                      ? Divide(balance, rate.ticks_per_token)
-                      : -DivideUp(-Ticks{balance}, rate.ticks_per_token));
+constexpr std::int64_t WholeTokens(const Rate& rate, Ticks balance) {
+  return Saturate(balance >= 0 ? Divide(balance, rate.ticks_per_token)
+                               : -DivideUp(-balance, rate.ticks_per_token));
 }
 
 // What the bucket holds at `now`; negative in debt.

@@ -43,19 +43,34 @@ namespace {
         !locked.TryLock(partition, seen))
       return false;
     const Plan& plan = policy.plans[locked.plan()];
-    const LockedRequest request = {policy,
-                                   plan,
-                                   locked.full_at(),
-                                   locked.extension(),
-                                   surface.time().Now(plan.resolution),
-                                   cost};
-    // Otherwise its form has to change, or nothing applies.
-    if (plan.extended != seen.extended() || plan.exempt() ||
-        plan.rates.size() > locked.buckets() || !request.IsNarrow()) {
-      return false;
+    const Nanos now = surface.time().Now(plan.resolution);
+    const auto decide = [&](std::size_t buckets) {
+      const LockedRequest request = {policy,
+                                     plan,
+                                     {plan.rates.data(), buckets},
+                                     locked.full_at(),
+                                     locked.extension(),
+                                     now,
+                                     cost};
+      // Otherwise its form has to change.
+      if (plan.extended != seen.extended() || buckets > locked.buckets() ||
+          !request.IsNarrow()) {
+        return false;
+      }
+      request.Decide<NarrowTicks>(surface, lane, out);
+      return true;
+    };
+    // The usual lengths are spelt out, so that their loops unroll and merge.
+    switch (plan.rates.size()) {
+      case 0:
+        return false;
+      case 1:
+        return decide(1);
+      case 2:
+        return decide(2);
+      default:
+        return decide(plan.rates.size());
     }
-    request.Decide<NarrowTicks>(surface, lane, out);
-    return true;
   };
   if (!try_decide()) [[unlikely]] {
     return AcquireAny(key, cost, out);

@@ -15,6 +15,7 @@ void DecideNamed(SurfaceState& surface, Lane& lane, const PartitionKey& key,
   surface.roster().Open(lane, hashed, key, caller);
   const LockedRequest request = {*caller.policy,
                                  *caller.plan,
+                                 caller.plan->rates,
                                  caller.partition.full_at(),
                                  caller.partition.extension(),
                                  caller.now,

@@ -14,7 +14,7 @@ struct LockedRequest {
   // Whether NarrowTicks can decide it.
   bool IsNarrow() const {
     Ticks all = 0;
-    for (std::size_t i = 0; i < plan.rates.size(); ++i) all |= full_at[i];
+    for (std::size_t i = 0; i < rates.size(); ++i) all |= full_at[i];
     return all >> 63 == 0 && now <= plan.narrow_until &&
            cost <= plan.least_burst;
   }
@@ -24,7 +24,7 @@ struct LockedRequest {
   template <typename T>
   void Decide(SurfaceState& surface, Lane& lane, Verdict& out) const {
     out.holder = {&surface, extension};
-    const Rates rates = plan.rates;
+
     const Draw draw = DrawIf(true);
     const bool easy = AllPass<T>(rates, full_at, now, cost) &&
                       in_flight() < plan.max_in_flight &&
@@ -41,6 +41,7 @@ struct LockedRequest {
 
   const Policy& policy;
   const Plan& plan;
+  Rates rates;  // Those of `plan`.
   Ticks* full_at;
   Extension* extension;
   Nanos now;

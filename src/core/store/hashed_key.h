@@ -35,10 +35,9 @@ constexpr PartitionKind KindOf(NameShape shape) {
 constexpr std::size_t WordsIn(std::size_t size) { return (size + 7) / 8; }
 
 constexpr std::uint64_t Mix(std::uint64_t a, std::uint64_t b) {
-  // Two multiplications are quicker than one here: GCC spills a 128-bit value.
-  __extension__ const auto high =
-      static_cast<std::uint64_t>(static_cast<unsigned __int128>(a) * b >> 64);
-  return a * b ^ high;
+  __extension__ const auto product = static_cast<unsigned __int128>(a) * b;
+  return static_cast<std::uint64_t>(product) ^
+         static_cast<std::uint64_t>(product >> 64);
 }
 
 constexpr std::uint64_t HashWords(const HashSeed& seed, NameShape shape,

@@ -91,6 +91,7 @@ class LockedPartition {
     if (seen.locked()) return Outcome::kInUse;
     if (seen.extended()) {
       auto* extension = std::bit_cast<Extension*>(partition.payload());
+      PrefetchToWrite(extension);
       // Whether that was a pointer at all.
       if (!partition.Unchanged(seen)) return Outcome::kChanged;
       if (!extension->try_lock()) return Outcome::kInUse;

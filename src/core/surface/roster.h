@@ -137,7 +137,7 @@ class Roster {
 
   // Always extended, into room of its own, so it works when memory has run out.
   alignas(2 * kCacheLine) Partition overflow_;
-  alignas(Extension) std::byte
+  alignas(2 * kCacheLine) std::byte
       overflow_room_[Extension::Bytes(kMaxLimitsPerList)];
 };
 

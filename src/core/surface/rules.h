@@ -51,10 +51,19 @@ void SetQuota(Rates rates, const Ticks* full_at, Nanos now,
     verdict.balance = 0;
     return;
   }
-  const std::size_t i = Tightest<T>(rates, full_at, now,
-                                    refusal.by_total ? 0 : refusal.limit_index);
+  const auto balance = [&](std::size_t i) {
+    return BalanceAt<T>(rates[i], static_cast<T>(full_at[i]), now);
+  };
+  std::size_t i = Tightest<T>(rates, full_at, now);
+  // Among equals, the one that refused says most.
+  if (const std::size_t refused = refusal.limit_index;
+      refusal && !refusal.by_total && refused != i &&
+      WholeTokens(rates[refused], balance(refused)) ==
+          WholeTokens(rates[i], balance(i))) {
+    i = refused;
+  }
+  verdict.balance = balance(i);
   verdict.rate = rates[i];
-  verdict.balance = BalanceAt<T>(rates[i], static_cast<T>(full_at[i]), now);
 }
 
 }  // namespace ration::internal

@@ -18,25 +18,29 @@ constexpr Nanos kCoarsestStep = 1'000'000;
 // retry time within 10 ms of the true one.
 constexpr Nanos kTickLateness = 1'500'000;
 
-// The C library's wrapper is a tenth of the cost of refusing a stranger. Null
-// where the kernel's function cannot be had by name.
-ReadClock FindKernelEntry() {
+// The kernel's own function where it can be had by name, since the C library's
+// wrapper is a tenth of the cost of refusing a stranger.
+ClockReader FindSystemClock() {
 #if defined(__x86_64__) && defined(__GLIBC__)
-  if (void* vdso = dlopen("linux-vdso.so.1", RTLD_LAZY | RTLD_NOLOAD)) {
-    return reinterpret_cast<ReadClock>(dlsym(vdso, "__vdso_clock_gettime"));
+  void* vdso = dlopen("linux-vdso.so.1", RTLD_LAZY | RTLD_NOLOAD);
+  if (void* entry = vdso ? dlsym(vdso, "__vdso_clock_gettime") : nullptr) {
+    return reinterpret_cast<ClockReader>(entry);
   }
 #endif
-  return nullptr;
+  return clock_gettime;
+}
+
+ClockReader SystemClock() {
+  static const ClockReader reader = FindSystemClock();
+  return reader;
 }
 
 }  // namespace
 
 TimeSource::TimeSource(std::shared_ptr<Clock> injected)
-    : injected_(std::move(injected)),
-      origin_(injected_ ? injected_->Now().count() : 0) {
-  static const auto kernel_entry = FindKernelEntry();
-  if (kernel_entry != nullptr) read_clock_.store(kernel_entry, kRelaxed);
-}
+    : system_clock_(SystemClock()),
+      injected_(std::move(injected)),
+      origin_(injected_ ? injected_->Now().count() : 0) {}
 
 Resolution TimeSource::ResolutionFor(Nanos time_to_fill) const {
   if (injected()) return {};
@@ -44,7 +48,8 @@ Resolution TimeSource::ResolutionFor(Nanos time_to_fill) const {
   timespec tick;
   if (clock_getres(CLOCK_MONOTONIC_COARSE, &tick) == 0 &&
       ToNanos(tick) <= std::min(allowed, kCoarsestTick)) {
-    return {.coarse = true, .margin = ToNanos(tick) + kTickLateness};
+    return {.coarse_clock = system_clock_,
+            .margin = ToNanos(tick) + kTickLateness};
   }
   const auto step =
       static_cast<Nanos>(std::bit_floor(static_cast<std::uint64_t>(
@@ -53,7 +58,7 @@ Resolution TimeSource::ResolutionFor(Nanos time_to_fill) const {
 }
 
 Nanos TimeSource::PreciseNow() {
-  if (!injected()) return Read(CLOCK_MONOTONIC);
+  if (!injected()) return Read(system_clock_, CLOCK_MONOTONIC);
   const Nanos reading = Saturate(Ticks{injected_->Now().count()} - origin_);
   Nanos newest = newest_.load(kRelaxed);
   while (reading > newest &&

@@ -11,15 +11,17 @@
 
 namespace ration::internal {
 
+// clock_gettime, or the kernel's own entry point behind it.
+using ClockReader = int (*)(clockid_t, timespec*);
+
 // How finely a limit reads the time. Real time always moves in steps, since
 // threads can share a bucket cheaply only while its time stands still.
 struct Resolution {
-  bool coarse = false;  // The kernel's last tick, which is far cheaper to read.
+  // Set to go by the kernel's last tick, which is far cheaper to read.
+  ClockReader coarse_clock = nullptr;
   Nanos step = 1;    // Otherwise a power of two that the time is cut down to.
   Nanos margin = 0;  // Added to a wait, to cover how far a reading can lag.
 };
-
-using ReadClock = int (*)(clockid_t, timespec*);
 
 // The limiter's clock. At one resolution it never goes backwards. Thread-safe.
 class TimeSource {
@@ -33,8 +35,8 @@ class TimeSource {
   Resolution ResolutionFor(Nanos time_to_fill) const;
 
   Nanos Now(const Resolution& resolution) {
-    if (resolution.coarse) [[likely]] {
-      return Read(CLOCK_MONOTONIC_COARSE);
+    if (resolution.coarse_clock != nullptr) [[likely]] {
+      return Read(resolution.coarse_clock, CLOCK_MONOTONIC_COARSE);
     }
     return PreciseNow() & -resolution.step;
   }
@@ -47,16 +49,13 @@ class TimeSource {
   static Nanos ToNanos(const timespec& time) {
     return time.tv_sec * Nanos{1'000'000'000} + time.tv_nsec;
   }
-  static Nanos Read(clockid_t clock) {
+  static Nanos Read(ClockReader reader, clockid_t clock) {
     timespec time;
-    read_clock_.load(std::memory_order_relaxed)(clock, &time);
+    reader(clock, &time);
     return ToNanos(time);
   }
 
-  // clock_gettime, or the kernel's own entry point behind it. Either gives the
-  // same time, so a thread may see either.
-  static inline constinit std::atomic<ReadClock> read_clock_{&clock_gettime};
-
+  const ClockReader system_clock_;
   const std::shared_ptr<Clock> injected_;
   const Nanos origin_;  // The injected clock's reading at the limiter's time 0.
   // The newest injected time. Relaxed is enough: whoever takes over a bucket
