@@ -86,6 +86,9 @@ class [[nodiscard]] Decision {
   // limits refuse, the one with the longest wait; a rate before a permit.
   Reason reason() const { return verdict_.reason; }
 
+  // False in shadow mode, where limits must not show to the caller.
+  bool enforced() const { return !Has(internal::Verdict::kShadow); }
+
   // Admitted only because of shadow mode.
   bool shadowed() const { return admitted() && reason() != Reason::kNone; }
 

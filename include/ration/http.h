@@ -49,8 +49,8 @@ struct HttpAnswer {
 HttpAnswer ToHttp(const Decision& decision);
 
 // The same, with quota headers for a caller that has a bucket of its own: not
-// for the anonymous partition, the overflow bucket or an exempt caller, nor for
-// a request that only shadow mode admitted. `surface` names the IETF policy.
+// for the anonymous partition, the overflow bucket or an exempt caller, nor in
+// shadow mode. `surface` names the IETF policy.
 HttpAnswer ToHttp(const Decision& decision, Surface surface,
                   QuotaHeaders dialect);
 

@@ -78,7 +78,7 @@ HttpAnswer ToHttp(const Decision& decision, Surface surface,
                   QuotaHeaders dialect) {
   HttpAnswer answer = ToHttp(decision);
   if (dialect == QuotaHeaders::kNone || decision.anonymous() ||
-      decision.overflowed() || decision.shadowed()) {
+      decision.overflowed() || !decision.enforced()) {
     return answer;
   }
   const std::optional<Quota> quota = decision.quota();

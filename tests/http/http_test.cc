@@ -134,6 +134,10 @@ TEST(Http, AShadowedRequestSeesNoRefusal) {
   SurfaceConfig config = PerHour(1);
   config.shadow = true;
   const Fixture test(config);
+  const Decision passing = test.Try("b");
+  EXPECT_EQ(passing.reason(), Reason::kNone);
+  EXPECT_TRUE(
+      ToHttp(passing, test.api, QuotaHeaders::kXRateLimit).headers.empty());
   EXPECT_EQ(Ask(test, "a"), "200");
   for (const QuotaHeaders dialect : kDialects) {
     EXPECT_EQ(Ask(test, "a", dialect), "200");

@@ -45,6 +45,7 @@ struct Verdict {
     kShare = 16,     // Refused by strangers' share of the limit.
     kTotal = 32,     // Refused by `total`.
     kShared = 64,    // Decided by the shared store.
+    kShadow = 128,   // Decided in shadow mode.
   };
 
   // What the caller's tightest limit holds after the request; negative in debt.

@@ -17,7 +17,7 @@ namespace {
 bool MayQueue(SurfaceState& surface, Lane& lane, Nanos max_wait,
               Verdict& verdict) {
   if (!HasRetryTime(verdict.reason) || max_wait == 0 ||
-      (verdict.flags & Verdict::kAdmitted) != 0) {
+      (verdict.flags & Verdict::kShadow) != 0) {
     return false;
   }
   if ((verdict.flags & Verdict::kAnonymous) == 0) return true;

@@ -31,7 +31,8 @@ inline bool HasRetryTime(Reason reason) {
 [[gnu::always_inline]] inline void SetOutcome(
     const Policy& policy, const Resolution& resolution, const Refusal& refusal,
     std::uint64_t cost, unsigned flags, Verdict& verdict) {
-  if (!refusal || policy.shadow) flags |= Verdict::kAdmitted;
+  if (!refusal) flags |= Verdict::kAdmitted;
+  if (policy.shadow) flags |= Verdict::kAdmitted | Verdict::kShadow;
   if (refusal.by_total) flags |= Verdict::kTotal;
   if (refusal.by_share) flags |= Verdict::kShare;
   verdict.charge = refusal ? 0 : cost;
