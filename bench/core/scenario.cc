@@ -81,6 +81,10 @@ void AddWide(std::vector<Scenario>& all) {
     s.expect = Expect::kFlood;
     s.most_cost = 4;
   });
+  // Shares no factor with a second, so its figures need 128 bits.
+  add("odd_rate/1000", 1000, [](Scenario& s) {
+    s.config = Limits({999'999'937, 1s});
+  });
   add("precise_clock/1000", 1000,
       [](Scenario& s) { s.config = Limits(kGenerousAndPrecise); });
   add("precise_clock/admitting", 0,

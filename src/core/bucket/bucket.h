@@ -103,9 +103,29 @@ constexpr Nanos TimeToEarn(const Rate& rate, Ticks ticks) {
 }
 
 // Rounded down, also in debt.
+constexpr Ticks FloorTokens(const Rate& rate, Ticks balance) {
+  return balance >= 0 ? Divide(balance, rate.ticks_per_token)
+                      : -DivideUp(-balance, rate.ticks_per_token);
+}
+
 constexpr std::int64_t WholeTokens(const Rate& rate, Ticks balance) {
-  return Saturate(balance >= 0 ? Divide(balance, rate.ticks_per_token)
-                               : -DivideUp(-balance, rate.ticks_per_token));
+  return Saturate(FloorTokens(rate, balance));
+}
+
+// Whether the first balance is fewer tokens than the second, fractions
+// included.
+template <typename T>
+constexpr bool HoldsFewer(const Rate& a, Exactly<T> in_a, const Rate& b,
+                          Exactly<T> in_b) {
+  if constexpr (std::is_same_v<T, Ticks>) {
+    // Only the fractions are small enough to multiply.
+    const Ticks whole_a = FloorTokens(a, in_a);
+    const Ticks whole_b = FloorTokens(b, in_b);
+    if (whole_a != whole_b) return whole_a < whole_b;
+    in_a -= whole_a * a.ticks_per_token;
+    in_b -= whole_b * b.ticks_per_token;
+  }
+  return Ticks{in_a} * Price<T>(b, 1) < Ticks{in_b} * Price<T>(a, 1);
 }
 
 // What the bucket holds at `now`; negative in debt.

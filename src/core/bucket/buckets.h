@@ -8,7 +8,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
-#include <type_traits>
 
 #include "core/bucket/bucket.h"
 #include "ration/reason.h"
@@ -86,24 +85,18 @@ inline void RestoreAll(Rates rates, Ticks* full_at, std::uint64_t tokens) {
   }
 }
 
-// The position of a bucket with the fewest whole tokens. `rates` is not empty.
+// The position of the bucket with the fewest tokens. `rates` is not empty.
 template <typename T = Ticks>
 std::size_t Tightest(Rates rates, const Ticks* full_at, Nanos now) {
   const auto balance = [&](std::size_t i) {
     return BalanceAt<T>(rates[i], static_cast<T>(full_at[i]), now);
   };
-  const auto fewer = [&](std::size_t a, std::size_t b) {
-    if constexpr (std::is_same_v<T, NarrowTicks>) {
-      // These products fit, and are much quicker than dividing.
-      return Ticks{balance(a)} * Price<T>(rates[b], 1) <
-             Ticks{balance(b)} * Price<T>(rates[a], 1);
-    }
-    return WholeTokens(rates[a], balance(a)) <
-           WholeTokens(rates[b], balance(b));
-  };
   std::size_t tightest = 0;
   for (std::size_t i = 1; i < rates.size(); ++i) {
-    if (fewer(i, tightest)) tightest = i;
+    if (HoldsFewer<T>(rates[i], balance(i), rates[tightest],
+                      balance(tightest))) {
+      tightest = i;
+    }
   }
   return tightest;
 }

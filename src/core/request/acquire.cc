@@ -28,51 +28,48 @@ namespace {
   AcquireAny(KeyFor(Access::SurfaceOf(surface), {}, {}), cost, out);
 }
 
-// A known caller under any limits, whose partition was `seen` on the lane's
-// policy, which was then found current.
+// For a known caller under any limits, whose partition was `seen` before the
+// lane's policy was found current. False, with nothing changed, if the
+// partition is in use or must first be brought up to date.
+bool TryLayered(SurfaceState& surface, Lane& lane, Partition& partition,
+                Control seen, std::uint64_t cost, Verdict& out) {
+  const Policy& policy = *lane.policy;
+  LockedPartition locked;
+  if (policy.shared || seen.parity() != policy.parity ||
+      !locked.TryLock(partition, seen)) {
+    return false;
+  }
+  const Plan& plan = policy.plans[locked.plan()];
+  const Nanos now = surface.time().Now(plan.resolution);
+  const std::size_t buckets = plan.rates.size();
+  if (plan.exempt() || NeedsExtension(plan, now) != seen.extended() ||
+      buckets > locked.buckets()) {
+    return false;
+  }
+  const auto decide = [&](std::size_t count) {
+    const Rates rates(plan.rates.data(), count);
+    LockedRequest{policy, plan, rates, locked.full_at(), locked.extension(),
+                  now,    cost}
+        .Decide(surface, lane, out);
+  };
+  // The usual lengths are spelt out, so that their loops unroll and merge.
+  if (buckets == 1) {
+    decide(1);
+  } else if (buckets == 2) {
+    decide(2);
+  } else {
+    decide(buckets);
+  }
+  return true;
+}
+
 [[gnu::noinline, gnu::flatten]] void AcquireLayered(const PartitionKey& key,
                                                     std::uint64_t cost,
                                                     Verdict& out, Lane& lane,
                                                     Partition& partition,
                                                     Control seen) {
   SurfaceState& surface = Access::StateOf(key.surface());
-  const auto try_decide = [&] {
-    const Policy& policy = *lane.policy;
-    LockedPartition locked;
-    if (policy.shared || seen.parity() != policy.parity ||
-        !locked.TryLock(partition, seen))
-      return false;
-    const Plan& plan = policy.plans[locked.plan()];
-    const Nanos now = surface.time().Now(plan.resolution);
-    const auto decide = [&](std::size_t buckets) {
-      const LockedRequest request = {policy,
-                                     plan,
-                                     {plan.rates.data(), buckets},
-                                     locked.full_at(),
-                                     locked.extension(),
-                                     now,
-                                     cost};
-      // Otherwise its form has to change.
-      if (plan.extended != seen.extended() || buckets > locked.buckets() ||
-          !request.IsNarrow()) {
-        return false;
-      }
-      request.Decide<NarrowTicks>(surface, lane, out);
-      return true;
-    };
-    // The usual lengths are spelt out, so that their loops unroll and merge.
-    switch (plan.rates.size()) {
-      case 0:
-        return false;
-      case 1:
-        return decide(1);
-      case 2:
-        return decide(2);
-      default:
-        return decide(plan.rates.size());
-    }
-  };
-  if (!try_decide()) [[unlikely]] {
+  if (!TryLayered(surface, lane, partition, seen, cost, out)) [[unlikely]] {
     return AcquireAny(key, cost, out);
   }
   CountRequest(surface, lane, key.kind(), out);
@@ -111,17 +108,15 @@ template <auto kLookUp, auto kOnMiss>
   const auto full_at = static_cast<NarrowTicks>(partition->payload());
   if (full_at < 0 || now > policy.plain_narrow_until || cost > rate.burst)
       [[unlikely]] {
-    return AcquireAny(key, cost, out);
+    return AcquireLayered(key, cost, out, *lane, *partition, seen);
   }
 
   const NarrowTicks balance = BalanceAt<NarrowTicks>(rate, full_at, now);
   const auto finish = [&](const Refusal& refusal, NarrowTicks left) {
-    Verdict outcome;
-    SetOutcome(policy, policy.plain_resolution, refusal, cost, 0, outcome);
     out.rate = rate;
     out.balance = left;
     SetOutcome(policy, policy.plain_resolution, refusal, cost, 0, out);
-    CountRequest(*out.holder.surface, *lane, key.kind(), outcome);
+    CountRequest(*out.holder.surface, *lane, key.kind(), out);
   };
   if (const Refusal refusal = Check<NarrowTicks>(rate, balance, cost)) {
     if (!partition->Unchanged(seen)) return AcquireAny(key, cost, out);

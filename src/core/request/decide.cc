@@ -20,11 +20,7 @@ void DecideNamed(SurfaceState& surface, Lane& lane, const PartitionKey& key,
                                  caller.partition.extension(),
                                  caller.now,
                                  caller.plan->exempt() ? 0 : cost};
-  if (request.IsNarrow()) {
-    request.Decide<NarrowTicks>(surface, lane, out);
-  } else {
-    request.Decide<Ticks>(surface, lane, out);
-  }
+  request.Decide(surface, lane, out);
   out.fingerprint = hashed.fingerprint();
   if (caller.overflow) out.flags |= Verdict::kOverflow;
 }

@@ -11,7 +11,25 @@ namespace ration::internal {
 
 // A request of a client or profile whose partition is locked and fits `plan`.
 struct LockedRequest {
-  // Whether NarrowTicks can decide it.
+  // Decides it under all of its limits, and fills in `out` but for the
+  // fingerprint.
+  void Decide(SurfaceState& surface, Lane& lane, Verdict& out) const {
+    if (IsNarrow()) [[likely]] {
+      DecideIn<NarrowTicks>(surface, lane, out);
+    } else {
+      DecideWide(*this, surface, lane, out);
+    }
+  }
+
+  const Policy& policy;
+  const Plan& plan;
+  Rates rates;  // Those of `plan`.
+  Ticks* full_at;
+  Extension* extension;
+  Nanos now;
+  std::uint64_t cost;
+
+ private:
   bool IsNarrow() const {
     Ticks all = 0;
     for (std::size_t i = 0; i < rates.size(); ++i) all |= full_at[i];
@@ -19,10 +37,8 @@ struct LockedRequest {
            cost <= plan.least_burst;
   }
 
-  // Decides it under all of its limits, and fills in `out` but for the
-  // fingerprint.
   template <typename T>
-  void Decide(SurfaceState& surface, Lane& lane, Verdict& out) const {
+  void DecideIn(SurfaceState& surface, Lane& lane, Verdict& out) const {
     out.holder = {&surface, extension};
 
     const Draw draw = DrawIf(true);
@@ -39,15 +55,15 @@ struct LockedRequest {
                plan.needs_permit ? Verdict::kPermit : 0, out);
   }
 
-  const Policy& policy;
-  const Plan& plan;
-  Rates rates;  // Those of `plan`.
-  Ticks* full_at;
-  Extension* extension;
-  Nanos now;
-  std::uint64_t cost;
+  // This and DrawOrRefuse take a copy, so that the original can stay in
+  // registers.
+  [[gnu::noinline, gnu::flatten]] static void DecideWide(LockedRequest request,
+                                                         SurfaceState& surface,
+                                                         Lane& lane,
+                                                         Verdict& out) {
+    request.DecideIn<Ticks>(surface, lane, out);
+  }
 
- private:
   std::int64_t in_flight() const {
     return plan.needs_permit ? extension->in_flight : 0;
   }
@@ -58,8 +74,7 @@ struct LockedRequest {
             passes && plan.needs_permit ? 1 : 0};
   }
 
-  // Draws from the commons, or else fills in the refusal. It takes a copy, so
-  // that the original can stay in registers.
+  // Draws from the commons, or else fills in the refusal.
   template <typename T>
   [[gnu::noinline]] static bool DrawOrRefuse(LockedRequest request,
                                              SurfaceState& surface, Lane& lane,

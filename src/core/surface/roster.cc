@@ -120,8 +120,9 @@ bool Roster::SurelyOverflows(Lane& lane, const Shard& shard,
 bool Roster::TakeRoom(std::int64_t cap) {
   std::int64_t held = capped_.load(kRelaxed);
   while (held < cap) {
-    if (capped_.compare_exchange_weak(held, held + 1, kRelease, kRelaxed))
+    if (capped_.compare_exchange_weak(held, held + 1, kRelease, kRelaxed)) {
       return true;
+    }
   }
   return false;
 }
@@ -201,8 +202,9 @@ Roster::Swept Roster::Sweep(Lane& lane, Shard& shard, Segment& segment,
                      idle)) {
           return;
         }
-        if (caller.partition.plan() == kDefaultPlan)
+        if (caller.partition.plan() == kDefaultPlan) {
           capped_.fetch_sub(1, kRelaxed);
+        }
         forget(caller.partition);
         ++swept.forgotten;
       });

@@ -32,6 +32,13 @@ struct OpenCaller {
   }
 };
 
+// Whether a request at `now` under `plan` is too much for a compact partition.
+inline bool NeedsExtension(const Plan& plan, Nanos now) {
+  return plan.extended || (now > plan.narrow_until &&
+                           !Partition::FitsCompact(TicksAt(plan.rates[0], now) +
+                                                   Capacity(plan.rates[0])));
+}
+
 // Which identities a surface holds: adds them up to the cap, forgets them when
 // they are full, and carries them over to a new policy. Thread-safe.
 //
@@ -90,12 +97,7 @@ class Roster {
   // Gives the partition the form that its plan needs. False if memory ran out.
   bool Fit(OpenCaller& caller) {
     const Plan& plan = *caller.plan;
-    const bool compact =
-        !plan.extended &&
-        (caller.now <= plan.narrow_until ||
-         Partition::FitsCompact(TicksAt(plan.rates[0], caller.now) +
-                                Capacity(plan.rates[0])));
-    if (!compact) {
+    if (NeedsExtension(plan, caller.now)) {
       return caller.partition.Extend(store_.extensions(), plan.rates.size());
     }
     if (caller.partition.extension() != nullptr && !caller.overflow) {
