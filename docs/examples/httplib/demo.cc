@@ -130,7 +130,10 @@ int main(int argc, char** argv) {
     std::fprintf(stderr, "%d requests got another answer, or none.\n",
                  unexpected);
   }
-  return PrintMemory(server.port()) && unexpected == 0 && server.Stop() == 0
-             ? 0
-             : 1;
+  const bool measured = PrintMemory(server.port());
+  if (server.Stop() != 0) {
+    std::fprintf(stderr, "The server failed.\n%s", server.output().c_str());
+    return 1;
+  }
+  return measured && unexpected == 0 ? 0 : 1;
 }
