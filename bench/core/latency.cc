@@ -51,6 +51,16 @@ void Growing(benchmark::State& state, const Entrant& entrant) {
       state, [&](std::size_t i) { return contender->Admit(0, names[i]); });
 }
 
+// What the machine adds by itself to calls about as long as adding an identity.
+void NoLimiter(benchmark::State& state) {
+  ReportPercentiles(state, [](std::size_t) {
+    const auto end = std::chrono::steady_clock::now() + 150ns;
+    while (std::chrono::steady_clock::now() < end) {
+    }
+    return true;
+  });
+}
+
 void Client(benchmark::State& state, const Entrant& entrant, bool flooded) {
   const Names names(1000, 15);
   const std::unique_ptr<Contender> contender = entrant.make(
@@ -148,6 +158,7 @@ void RegisterLatency() {
                Client, entrant, flooded);
     }
   }
+  Register("empty_loop", "ration", NoLimiter);
   Register("reclaiming", "ration", Reclaiming);
   Register("during_reconfigure", "ration", DuringReconfigure);
   Register("whole_table", "ration", WholeTable);
