@@ -56,6 +56,10 @@ struct Policy {
                : plans[PlanFor(key.kind(), key.name())];
   }
   bool has_tiers() const { return plans.size() > 1; }
+  // Whether a caller may draw only a share of `total`, and so never owe it.
+  bool HeldToShare(bool anonymous_caller) const {
+    return anonymous_caller && !strangers_have_all;
+  }
 
   // Whether a caller without a tier meets one bucket and nothing else. Its
   // limit is repeated here, one load nearer to the request.

@@ -93,7 +93,7 @@ absl::Status Charge(const PartitionKey& key, std::uint64_t tokens) {
     if (ledger.draws_on_total()) {
       Books& books = ledger.books();
       const Policy& policy = *books.policy;
-      const bool capped = ledger.anonymous() && !policy.strangers_have_all;
+      const bool capped = policy.HeldToShare(ledger.anonymous());
       ChargeAll(capped ? policy.anonymous_total : policy.total,
                 books.total.data(), ledger.commons().now(), tokens,
                 capped ? 0 : kDeepestDebt);

@@ -14,8 +14,7 @@ namespace {
 
 SharedLimits BorrowLimits(const Policy& policy, const Plan& plan,
                           PartitionKind kind) {
-  const bool capped =
-      kind == PartitionKind::kAnonymous && !policy.strangers_have_all;
+  const bool capped = policy.HeldToShare(kind == PartitionKind::kAnonymous);
   return {.own = plan.rates,
           .total = policy.total,
           .reach = capped ? policy.anonymous_total : policy.total,
@@ -112,7 +111,7 @@ class SharedRequest {
         .reason = answer.reason,
         .limit_index = answer.limit_index,
         .by_total = by_total,
-        .by_share = by_total && anonymous && !policy.strangers_have_all};
+        .by_share = by_total && policy.HeldToShare(anonymous)};
     unsigned flags = Verdict::kShared;
     if (anonymous) flags |= Verdict::kAnonymous;
     if (permit_) flags |= Verdict::kPermit;

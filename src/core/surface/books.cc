@@ -28,7 +28,7 @@ Refusal Books::CheckTotal(bool anonymous_caller, std::uint64_t tokens,
   if (refusal.reason == Reason::kCallerRate)
     refusal.reason = Reason::kTotalRate;
   refusal.by_total = true;
-  refusal.by_share = anonymous_caller && !policy->strangers_have_all;
+  refusal.by_share = policy->HeldToShare(anonymous_caller);
   return refusal;
 }
 
